@@ -1,0 +1,96 @@
+# Settings: MKL=1 links Intel's MKL; PROFILE=dev builds faster and checks more; PREFIX is where `install` puts things.
+PREFIX ?= /usr/local
+PROFILE ?= release
+CARGO ?= cargo
+PYTHON ?= python3
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+
+WARNINGS := -Wall -Wextra -Wpedantic -Werror
+CFLAGS ?= -O2
+CXXFLAGS ?= -O2
+
+ifeq ($(MKL),1)
+  CARGO_TARGET := $(TARGET)/mkl
+  CARGO_FLAGS := --features mkl
+  export MKLROOT ?= $(TARGET)/mkl-wheels
+  MKL_FILES := $(MKLROOT)/include/mkl_version.h
+else
+  CARGO_TARGET := $(TARGET)
+endif
+CARGO_FLAGS += --locked --target-dir $(CARGO_TARGET)
+LIB_DIR := $(CARGO_TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+LIBRARY := $(LIB_DIR)/libdynet_rs.so
+PROGRAMS := $(LIB_DIR)/programs
+CPP_HEADERS := $(shell find bindings/cpp -name '*.h')
+LINK := -L$(LIB_DIR) -ldynet_rs -Wl,-rpath,$(LIB_DIR) -lm -pthread
+
+.PHONY: all library header install demo bench test test-rust test-native test-exports test-mkl lint clean
+
+all: library
+
+library: $(MKL_FILES)
+	$(CARGO) build $(CARGO_FLAGS) --profile $(PROFILE)
+
+$(TARGET)/mkl-wheels/include/mkl_version.h:
+	$(PYTHON) -m pip install --quiet --no-deps --ignore-installed --prefix $(TARGET)/mkl-staging \
+		mkl-static==2026.2.0 mkl-include==2026.2.0
+	mv "$$(dirname "$$(dirname "$$(find $(TARGET)/mkl-staging -name mkl_version.h)")")" $(TARGET)/mkl-wheels
+
+header:
+	UPDATE_HEADER=1 $(CARGO) test --test header
+
+install: library
+	install -d $(DESTDIR)$(PREFIX)/lib $(DESTDIR)$(PREFIX)/include
+	install -m 755 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
+	install -m 644 include/dynet_rs.h $(DESTDIR)$(PREFIX)/include
+	cp -R bindings/cpp/dynet $(DESTDIR)$(PREFIX)/include
+
+$(PROGRAMS)/%: %.c include/dynet_rs.h $(wildcard tests/c/*.h) | library
+	@mkdir -p $(@D)
+	$(CC) -std=c99 $(WARNINGS) $(CFLAGS) -Iinclude $< -o $@ $(LINK)
+
+$(PROGRAMS)/%: %.cc include/dynet_rs.h $(CPP_HEADERS) $(wildcard tests/cpp/*.h benches/*.h) | library
+	@mkdir -p $(@D)
+	$(CXX) -std=c++11 $(WARNINGS) $(CXXFLAGS) -Iinclude -Ibindings/cpp $< -o $@ $(LINK)
+
+TEXT ?= examples/data/fables.txt
+demo: $(PROGRAMS)/examples/char_lm
+	$< "$(TEXT)"
+
+# DATA is a folder of corpora, and DYNET lists builds of benches/workloads.cc against DyNet.
+bench: $(PROGRAMS)/benches/workloads
+	$(PYTHON) benches/compare.py --ours $< $(if $(DATA),--data "$(DATA)") $(addprefix --dynet ,$(DYNET)) $(BENCH_FLAGS)
+
+test: test-rust test-exports test-native
+
+test-rust: $(MKL_FILES)
+	$(CARGO) test $(CARGO_FLAGS)
+
+# Each C or C++ file under tests/ is a program that exits with 0 when it passes.
+NATIVE_TESTS := $(addprefix $(PROGRAMS)/,$(basename $(wildcard tests/c/*.c tests/cpp/*.cc)))
+test-native: $(NATIVE_TESTS)
+	@for program in $^; do echo $$program; $$program || exit 1; done
+
+test-exports: library
+	tests/exports.sh $(LIBRARY) include/dynet_rs.h
+
+test-mkl:
+	DYNET_PRODUCTS=mkl $(MAKE) MKL=1 PROFILE=dev test-with-mkl
+
+.PHONY: test-with-mkl
+test-with-mkl: $(PROGRAMS)/tests/c/train
+	$(CARGO) test $(CARGO_FLAGS) --test operations --test products --test planner
+	tests/mkl_is_called.sh $<
+
+NATIVE_SOURCES = $(shell find bindings/cpp tests benches examples -name '*.h' -o -name '*.c' -o -name '*.cc')
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	clang-format --dry-run --Werror $(NATIVE_SOURCES)
+	clang-tidy --quiet $(wildcard examples/*.c) -- -std=c99 -Iinclude
+	clang-tidy --quiet benches/workloads.cc -- -std=c++11 -Iinclude -Ibindings/cpp
+	shellcheck .ci/run tests/*.sh
+	ruff check benches && ruff format --check benches && mypy --strict benches
+
+clean:
+	$(CARGO) clean

@@ -1,0 +1,9 @@
+//! Linker settings for the shared library.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        // A missing MKL must fail the link, not the first product.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,defs");
+    }
+}

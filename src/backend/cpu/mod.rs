@@ -1,0 +1,132 @@
+//! The CPU backend. Each kernel is written once over `Simd` and chosen at run time.
+//!
+//! Every unsafe function below this module has the contract of `Backend`: the addresses that it is given are valid
+//! for the lengths that its command implies. Each is unsafe for that one reason, from its first line to its last.
+
+#![allow(unsafe_op_in_unsafe_fn)]
+
+mod copy;
+mod lstm;
+mod map;
+mod pages;
+mod product;
+mod random;
+mod settings;
+mod simd;
+mod softmax;
+mod update;
+
+use std::ptr;
+
+use product::Products;
+use settings::Cpu;
+pub(super) use settings::{chosen, variants};
+use simd::{Simd, with_simd};
+
+use super::{Addr, Arena, Backend, Command, Operands, Update, UpdateSpan};
+use crate::error::Result;
+
+impl Addr {
+    #[inline(always)]
+    fn ptr(self) -> *mut f32 {
+        ptr::with_exposed_provenance_mut(self.0 as usize)
+    }
+
+    #[inline(always)]
+    fn of(pointer: *mut f32) -> Self {
+        Self(pointer.expose_provenance() as u64)
+    }
+}
+
+impl Backend for Cpu {
+    fn allocate(&self, len: usize) -> Result<Addr> {
+        pages::allocate(len).map(Addr::of)
+    }
+
+    unsafe fn release(&self, at: Addr, len: usize) {
+        pages::release(at.ptr(), len);
+    }
+
+    fn host_pointer(&self, at: Addr) -> Option<*mut f32> {
+        Some(at.ptr())
+    }
+
+    unsafe fn upload(&self, from: &[f32], to: Addr) -> Result<()> {
+        ptr::copy(from.as_ptr(), to.ptr(), from.len());
+        Ok(())
+    }
+
+    unsafe fn download(&self, from: Addr, to: &mut [f32]) -> Result<()> {
+        ptr::copy(from.ptr(), to.as_mut_ptr(), to.len());
+        Ok(())
+    }
+
+    unsafe fn run(&self, commands: &[Command], operands: Operands<'_>, scratch: &mut Arena) -> Result<()> {
+        let has_maps = commands.iter().any(|command| matches!(command, Command::Map { .. }));
+        let registers = if has_maps { scratch.allocate(map::REGISTER_FILE)?.ptr() } else { ptr::null_mut() };
+        let mut products = Products::new(self.products, commands, scratch)?;
+        with_simd!(self.isa, |simd| commands.iter().for_each(|command| run(
+            simd,
+            command,
+            &operands,
+            registers,
+            &mut products
+        )));
+        Ok(())
+    }
+
+    unsafe fn squared_gradient_norm(&self, spans: &[UpdateSpan]) -> Result<f64> {
+        Ok(with_simd!(self.isa, |simd| update::squared_gradient_norm(simd, spans)))
+    }
+
+    unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()> {
+        with_simd!(self.isa, |simd| update::apply(simd, update, spans));
+        Ok(())
+    }
+}
+
+#[inline(always)]
+unsafe fn run<S: Simd>(
+    simd: S,
+    command: &Command,
+    operands: &Operands<'_>,
+    registers: *mut f32,
+    products: &mut Products,
+) {
+    let table = |table| operands.table(table);
+    match *command {
+        Command::Fill { at, len, value } => copy::fill(simd, at, len, value),
+        Command::Upload { offsets, to, len } => {
+            for (offset, to) in table(offsets).iter().zip(table(to)) {
+                ptr::copy_nonoverlapping(operands.host[offset.0 as usize..][..len].as_ptr(), to.ptr(), len);
+            }
+        }
+        Command::Random { at, len, key, distribution } => random::fill(simd, at, len, key, distribution),
+        Command::Copy { from, to, ref block } => copy::blocks(simd, table(from), table(to.table), to.accumulate, block),
+        Command::Map { program, ports, columns, len } => {
+            let (program, ports) = (&operands.programs[program as usize], &operands.ports[ports.range()]);
+            map::run(simd, program, ports, operands.tables, columns, len, registers);
+        }
+        Command::Product(ref product) => products.multiply(simd, product, operands),
+        Command::OuterSum(ref sum) => products.outer_sum(simd, sum, operands),
+        Command::Softmax { log, scores, outputs, len } => {
+            softmax::forward(simd, log, table(scores), table(outputs), len)
+        }
+        Command::SoftmaxBackward { log, outputs, gradients, to, len } => {
+            softmax::backward(simd, log, [outputs, gradients, to.table].map(table), to.accumulate, len);
+        }
+        Command::SoftmaxLoss { scores, picked, losses, saved, len } => {
+            softmax::loss(simd, [scores, picked, losses, saved].map(table), len);
+        }
+        Command::SoftmaxLossBackward { scores, saved, gradients, to, picked, len } => {
+            softmax::loss_backward(simd, [scores, saved, gradients, to.table, picked].map(table), to.accumulate, len);
+        }
+        Command::LstmCell { gates, cells, states, saved, hidden, forget_bias } => {
+            lstm::forward(simd, [gates, states, saved].map(table), cells.map(table), hidden, forget_bias);
+        }
+        Command::LstmCellBackward { saved, gradients, to_gates, cells, hidden } => {
+            let tables = [saved, gradients, to_gates.table].map(table);
+            lstm::backward(simd, tables, cells.map(|cells| cells.map(table)), to_gates.accumulate, hidden);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Zeroed, aligned host memory. Large blocks come straight from the system, on huge pages where it has them.
+
+use std::alloc::{self, Layout};
+
+use crate::error::{Error, Result};
+
+const CACHE_LINE: usize = 64;
+
+fn layout(len: usize) -> Result<Layout> {
+    Layout::array::<f32>(len.max(1)).and_then(|layout| layout.align_to(CACHE_LINE)).map_err(|_| Error::OUT_OF_MEMORY)
+}
+
+pub fn allocate(len: usize) -> Result<*mut f32> {
+    let layout = layout(len)?;
+    #[cfg(target_os = "linux")]
+    if layout.size() >= huge::PAGE {
+        return huge::map(layout.size());
+    }
+    // SAFETY: the layout's size is not zero.
+    let pointer = unsafe { alloc::alloc_zeroed(layout) };
+    if pointer.is_null() { Err(Error::OUT_OF_MEMORY) } else { Ok(pointer.cast()) }
+}
+
+/// # Safety
+/// `pointer` came from `allocate(len)` and is not used again.
+pub unsafe fn release(pointer: *mut f32, len: usize) {
+    let Ok(layout) = layout(len) else { return };
+    #[cfg(target_os = "linux")]
+    if layout.size() >= huge::PAGE {
+        libc::munmap(pointer.cast(), layout.size().next_multiple_of(huge::PAGE));
+        return;
+    }
+    alloc::dealloc(pointer.cast(), layout);
+}
+
+#[cfg(target_os = "linux")]
+mod huge {
+    use crate::error::{Error, Result};
+
+    pub const PAGE: usize = 2 << 20;
+
+    /// Maps one page too many and trims both ends, since `mmap` does not align to huge pages.
+    pub fn map(bytes: usize) -> Result<*mut f32> {
+        let bytes = bytes.next_multiple_of(PAGE);
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping overlaps nothing, and only parts of it are unmapped.
+        unsafe {
+            let mapped = libc::mmap(std::ptr::null_mut(), bytes + PAGE, access, flags, -1, 0);
+            if mapped == libc::MAP_FAILED {
+                return Err(Error::OUT_OF_MEMORY);
+            }
+            let lead = mapped.addr().next_multiple_of(PAGE) - mapped.addr();
+            let start = mapped.byte_add(lead);
+            if lead > 0 {
+                libc::munmap(mapped, lead);
+            }
+            libc::munmap(start.byte_add(bytes), PAGE - lead);
+            libc::madvise(start, bytes, libc::MADV_HUGEPAGE);
+            Ok(start.cast())
+        }
+    }
+}

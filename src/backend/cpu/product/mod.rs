@@ -1,0 +1,169 @@
+//! Matrix products: the choice between our kernels and MKL, and which matrices are worth packing once.
+
+mod blocked;
+mod dots;
+#[cfg(feature = "mkl")]
+mod mkl;
+mod pack;
+mod tile;
+
+use std::hash::BuildHasher;
+
+use blocked::{Job, Left, Outputs, Right};
+use rustc_hash::FxBuildHasher;
+
+use super::simd::{MAX_LANES, Simd};
+use crate::backend::{Addr, Arena, Command, Matrix, Operands, OuterSum, Product};
+use crate::error::Result;
+
+/// Who computes products.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Library {
+    Builtin,
+    /// MKL for large products, and our kernels for the rest.
+    #[cfg(feature = "mkl")]
+    Mixed,
+    #[cfg(feature = "mkl")]
+    Mkl,
+}
+
+impl Library {
+    /// What this build offers, the default first.
+    pub fn available() -> Vec<Self> {
+        #[cfg(feature = "mkl")]
+        if mkl::is_intel() {
+            return vec![Self::Mixed, Self::Builtin, Self::Mkl];
+        }
+        vec![
+            Self::Builtin,
+            #[cfg(feature = "mkl")]
+            Self::Mixed,
+            #[cfg(feature = "mkl")]
+            Self::Mkl,
+        ]
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builtin => "builtin",
+            #[cfg(feature = "mkl")]
+            Self::Mixed => "mixed",
+            #[cfg(feature = "mkl")]
+            Self::Mkl => "mkl",
+        }
+    }
+}
+
+/// Lists shorter than this are not searched for matrices that repeat.
+const MIN_COMMANDS_TO_SHARE: usize = 16;
+const SHARED_SLOTS: usize = 64;
+/// A matrix is packed once when its uses add up to this. A wide product counts for half of it.
+const WORTH_PACKING: usize = 16;
+
+/// A matrix that several products of a list multiply by.
+#[derive(Clone, Copy)]
+struct Shared {
+    matrix: (Matrix, bool),
+    benefit: usize,
+    packed: Addr,
+    is_filled: bool,
+}
+
+/// The state of the products in one list of commands. It takes all its memory at the start.
+pub struct Products {
+    #[cfg(feature = "mkl")]
+    mkl: mkl::Mkl,
+    workspace: *mut f32,
+    /// An open-addressed table.
+    shared: Vec<Option<Shared>>,
+}
+
+impl Products {
+    #[cfg_attr(not(feature = "mkl"), expect(unused_variables))]
+    pub fn new(library: Library, commands: &[Command], scratch: &mut Arena) -> Result<Self> {
+        let has_products = commands.iter().any(|command| matches!(command, Command::Product(_) | Command::OuterSum(_)));
+        let mut products = Self {
+            #[cfg(feature = "mkl")]
+            mkl: mkl::Mkl::new(library, commands, scratch)?,
+            workspace: if has_products { scratch.allocate(blocked::WORKSPACE)? } else { Addr::NULL }.ptr(),
+            shared: Vec::new(),
+        };
+        if has_products && commands.len() >= MIN_COMMANDS_TO_SHARE {
+            products.find_shared(commands, scratch)?;
+        }
+        Ok(products)
+    }
+
+    fn find_shared(&mut self, commands: &[Command], scratch: &mut Arena) -> Result<()> {
+        self.shared.try_reserve_exact(SHARED_SLOTS)?;
+        self.shared.resize(SHARED_SLOTS, None);
+        for command in commands {
+            let Command::Product(product) = command else { continue };
+            let benefit = if product.inputs.len() > dots::MAX_COLUMNS { WORTH_PACKING / 2 } else { 1 };
+            match self.slot(product) {
+                Some(Some(shared)) => shared.benefit += benefit,
+                Some(empty) => {
+                    let matrix = (product.matrix, product.transposed);
+                    *empty = Some(Shared { matrix, benefit, packed: Addr::NULL, is_filled: false });
+                }
+                None => {}
+            }
+        }
+        for shared in self.shared.iter_mut().flatten().filter(|shared| shared.benefit >= WORTH_PACKING) {
+            let (rows, depth) = oriented(shared.matrix.0, shared.matrix.1);
+            shared.packed = scratch.allocate(rows.next_multiple_of(MAX_LANES) * depth)?;
+        }
+        Ok(())
+    }
+
+    /// The matrix's entry, or a free place for it. A crowded table loses only speed.
+    fn slot(&mut self, product: &Product) -> Option<&mut Option<Shared>> {
+        const PROBES: usize = 4;
+        let (matrix, start) = ((product.matrix, product.transposed), FxBuildHasher.hash_one(product.matrix.at));
+        let position = (0..PROBES.min(self.shared.len()))
+            .map(|probe| (start as usize).wrapping_add(probe) % SHARED_SLOTS)
+            .find(|&position| self.shared[position].is_none_or(|shared| shared.matrix == matrix))?;
+        Some(&mut self.shared[position])
+    }
+
+    pub unsafe fn multiply<S: Simd>(&mut self, simd: S, product: &Product, operands: &Operands<'_>) {
+        #[cfg(feature = "mkl")]
+        if self.mkl.multiply(simd, product, operands) {
+            return;
+        }
+        let (rows, depth) = oriented(product.matrix, product.transposed);
+        let (inputs, outputs) = (operands.table(product.inputs), operands.table(product.outputs));
+        let addends = product.addends.map(|addends| operands.table(addends));
+        let at = product.matrix.at.ptr();
+        let mut left = if product.transposed { Left::Transposed(at) } else { Left::Dense(at) };
+        if let Some(Some(shared)) = self.slot(product)
+            && !shared.packed.is_null()
+        {
+            if !std::mem::replace(&mut shared.is_filled, true) {
+                blocked::pack_whole(simd, left, rows, depth, shared.packed.ptr());
+            }
+            left = Left::Packed(shared.packed.ptr());
+        }
+        if matches!(left, Left::Transposed(_)) && inputs.len() <= dots::MAX_COLUMNS {
+            return dots::multiply(simd, product.matrix, inputs, addends, outputs);
+        }
+        let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
+        blocked::run(simd, &Job { left, right, outputs, rows, depth, cols: inputs.len() }, self.workspace);
+    }
+
+    pub unsafe fn outer_sum<S: Simd>(&mut self, simd: S, sum: &OuterSum, operands: &Operands<'_>) {
+        #[cfg(feature = "mkl")]
+        if self.mkl.outer_sum(simd, sum, operands) {
+            return;
+        }
+        let Matrix { at, rows, cols } = sum.target;
+        let (left, right) = (Left::Gathered(operands.table(sum.left)), Right::Rows(operands.table(sum.right)));
+        let outputs = Outputs::Dense { at, accumulate: sum.accumulate };
+        blocked::run(simd, &Job { left, right, outputs, rows, depth: sum.left.len(), cols }, self.workspace);
+    }
+}
+
+/// The rows and columns of a matrix as it enters a product.
+fn oriented(matrix: Matrix, transposed: bool) -> (usize, usize) {
+    if transposed { (matrix.cols, matrix.rows) } else { (matrix.rows, matrix.cols) }
+}

@@ -1,0 +1,70 @@
+//! A list of commands while it is being written.
+
+use super::{Addr, Block, Command, Port, Table, Target};
+use crate::error::Result;
+use crate::fallible::{Span, TryGrow};
+
+#[derive(Default)]
+pub(crate) struct CommandList {
+    pub commands: Vec<Command>,
+    /// Commands that add to a model's gradients. They run last, under its gradient lock.
+    pub to_model: Vec<Command>,
+    pub tables: Vec<Addr>,
+    pub ports: Vec<Port>,
+}
+
+impl CommandList {
+    pub fn clear(&mut self) {
+        self.commands.clear();
+        self.to_model.clear();
+        self.tables.clear();
+        self.ports.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, command: Command) -> Result<()> {
+        self.commands.try_push(command)
+    }
+
+    #[inline]
+    pub fn fill(&mut self, at: Addr, len: usize, value: f32) -> Result<()> {
+        if let Some(Command::Fill { at: last, len: last_len, value: last_value }) = self.commands.last_mut()
+            && last.plus(*last_len) == at
+            && last_value.to_bits() == value.to_bits()
+        {
+            *last_len += len;
+            return Ok(());
+        }
+        self.push(Command::Fill { at, len, value })
+    }
+
+    #[inline]
+    pub fn table(&mut self, addresses: impl ExactSizeIterator<Item = Addr>) -> Result<Table> {
+        let start = self.tables.len();
+        self.tables.try_extend(addresses)?;
+        Span::tail_of(&self.tables, start)
+    }
+
+    /// Appends the points of a grid to the tables, the first axis fastest. Each axis is a size and a step.
+    #[inline(always)]
+    pub fn push_grid(&mut self, origin: Addr, axes: &[(usize, usize)]) -> Result<()> {
+        let start = self.tables.len();
+        self.tables.try_push(origin)?;
+        for &(size, step) in axes.iter().filter(|&&(size, _)| size > 1) {
+            let layer = start..self.tables.len();
+            self.tables.try_reserve(layer.len() * (size - 1))?;
+            for position in 1..size {
+                for entry in layer.clone() {
+                    self.tables.push(self.tables[entry].plus(position * step));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A command that copies or adds one block.
+    pub fn copy_one(&mut self, from: Addr, to: Addr, accumulate: bool, block: Block) -> Result<Command> {
+        let (from, table) = (self.table([from].into_iter())?, self.table([to].into_iter())?);
+        Ok(Command::Copy { from, to: Target { table, accumulate }, block })
+    }
+}

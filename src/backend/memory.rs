@@ -1,0 +1,147 @@
+//! Device memory: addresses, owned buffers, and the arena that graphs draw from.
+
+use super::Device;
+use crate::error::Result;
+use crate::fallible::TryGrow;
+
+/// Floats in a cache line.
+const LINE: usize = 16;
+/// The smallest chunk of an arena, in floats: one huge page.
+const MIN_CHUNK: usize = 1 << 19;
+/// Past this many floats, chunks stop doubling.
+const MAX_CHUNK: usize = 1 << 24;
+/// The most floats that an arena keeps for the next graph.
+const MAX_KEPT: usize = 1 << 26;
+/// An arena gives back a chunk that this many resets in a row found unused.
+const MAX_IDLE_RESETS: u32 = 64;
+
+/// The address of a float on a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Addr(pub u64);
+
+impl Addr {
+    pub const NULL: Self = Self(0);
+
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self == Self::NULL
+    }
+
+    #[inline(always)]
+    pub fn plus(self, floats: usize) -> Self {
+        Self(self.0 + (floats * size_of::<f32>()) as u64)
+    }
+}
+
+/// An allocation on a device, holding zeros at first. Its owner's locks order the accesses to it.
+pub(crate) struct Buffer {
+    device: Device,
+    at: Addr,
+    len: usize,
+}
+
+impl Buffer {
+    pub fn new(device: Device, len: usize) -> Result<Self> {
+        Ok(Self { device, at: device.0.allocate(len)?, len })
+    }
+
+    #[inline(always)]
+    pub fn addr(&self) -> Addr {
+        self.at
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: this buffer owns the allocation.
+        unsafe { self.device.0.release(self.at, self.len) }
+    }
+}
+
+struct Chunk {
+    buffer: Buffer,
+    idle_resets: u32,
+}
+
+/// A bump allocator whose addresses never move. Its memory holds whatever was last written there.
+pub(crate) struct Arena {
+    device: Device,
+    /// The first `mark.chunks` are in use; the rest wait to be used again.
+    chunks: Vec<Chunk>,
+    mark: ArenaMark,
+}
+
+/// How far an arena is filled.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ArenaMark {
+    chunks: usize,
+    next: Addr,
+    end: Addr,
+}
+
+impl Arena {
+    pub fn new(device: Device) -> Self {
+        Self { device, chunks: Vec::new(), mark: ArenaMark::default() }
+    }
+
+    /// `len` and the gap that would follow it. Allocations of such lengths touch, so one fill covers many.
+    #[inline(always)]
+    pub fn padded(len: usize) -> usize {
+        if len >= LINE { len.next_multiple_of(LINE) } else { len }
+    }
+
+    /// Room for `len` floats. Anything a cache line or longer starts on one; shorter things are packed.
+    #[inline(always)]
+    pub fn allocate(&mut self, len: usize) -> Result<Addr> {
+        let slack = if len >= LINE { (LINE * size_of::<f32>() - 1) as u64 } else { 0 };
+        let mut at = Addr((self.mark.next.0 + slack) & !slack);
+        if at.plus(len).0 > self.mark.end.0 {
+            at = self.open_chunk(len)?;
+        }
+        self.mark.next = at.plus(len);
+        Ok(at)
+    }
+
+    #[cold]
+    fn open_chunk(&mut self, len: usize) -> Result<Addr> {
+        let position = self.mark.chunks;
+        let spare = self.chunks[position..].iter().position(|chunk| chunk.buffer.len >= len);
+        let found = match spare {
+            Some(distance) => position + distance,
+            None => {
+                let held: usize = self.chunks.iter().map(|chunk| chunk.buffer.len).sum();
+                let len = len.max(held.min(MAX_CHUNK)).max(1).next_multiple_of(MIN_CHUNK);
+                self.chunks.try_push(Chunk { buffer: Buffer::new(self.device, len)?, idle_resets: 0 })?;
+                self.chunks.len() - 1
+            }
+        };
+        self.chunks[position..=found].rotate_right(1);
+        let chunk = &mut self.chunks[position];
+        chunk.idle_resets = 0;
+        let at = chunk.buffer.at;
+        self.mark = ArenaMark { chunks: position + 1, next: at, end: at.plus(chunk.buffer.len) };
+        Ok(at)
+    }
+
+    pub fn mark(&self) -> ArenaMark {
+        self.mark
+    }
+
+    /// Takes back everything allocated since `mark`, which must be from after the last `reset`.
+    pub fn rewind(&mut self, mark: ArenaMark) {
+        self.mark = mark;
+    }
+
+    /// Takes back everything, and returns to the system what the next graph is unlikely to need.
+    pub fn reset(&mut self) {
+        self.mark = ArenaMark::default();
+        let mut kept = 0;
+        self.chunks.retain_mut(|chunk| {
+            chunk.idle_resets += 1;
+            let keep = chunk.idle_resets <= MAX_IDLE_RESETS && kept + chunk.buffer.len <= MAX_KEPT;
+            kept += if keep { chunk.buffer.len } else { 0 };
+            keep
+        });
+    }
+}

@@ -1,0 +1,95 @@
+//! Devices. Operations describe their work as `Command`s over device addresses, and a backend runs a whole list.
+
+#![allow(unsafe_code)]
+
+mod command;
+mod cpu;
+mod list;
+mod memory;
+mod program;
+mod rule;
+
+use std::fmt;
+
+pub(crate) use command::*;
+pub(crate) use list::CommandList;
+pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer};
+pub(crate) use program::{Program, Recorder, Term};
+pub(crate) use rule::{MAX_MOMENTS, Rule, Update, UpdateSpan};
+
+use crate::error::Result;
+
+/// What a device must provide. Addresses are the device's own, so the host never reads through them.
+///
+/// The unsafe methods share one contract: every address and length that they are given, directly or in a table,
+/// lies in a live allocation of this device, and no other thread writes what they read or touches what they write.
+pub(crate) trait Backend: Sync + fmt::Display {
+    /// Memory for `len` floats, aligned to 64 bytes and holding zeros.
+    fn allocate(&self, len: usize) -> Result<Addr>;
+
+    /// # Safety
+    /// `at` and `len` are those of an allocation that is not used again.
+    unsafe fn release(&self, at: Addr, len: usize);
+
+    /// The host's pointer to `at`, if this device's memory is the host's.
+    fn host_pointer(&self, at: Addr) -> Option<*mut f32>;
+
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn upload(&self, from: &[f32], to: Addr) -> Result<()>;
+
+    /// Waits for earlier work, then copies to the host.
+    ///
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn download(&self, from: Addr, to: &mut [f32]) -> Result<()>;
+
+    /// Runs commands in order. It may return before they finish. On an error, nothing has been written.
+    /// `scratch` is empty, and is the backend's to use until the next call.
+    ///
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn run(&self, commands: &[Command], operands: Operands<'_>, scratch: &mut Arena) -> Result<()>;
+
+    /// The sum of the squares of the gradients. It does not overflow.
+    ///
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn squared_gradient_norm(&self, spans: &[UpdateSpan]) -> Result<f64>;
+
+    /// Applies a trainer's rule and zeroes the gradients, in one pass.
+    ///
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()>;
+}
+
+/// Where values live and arithmetic runs.
+#[derive(Clone, Copy)]
+pub struct Device(pub(crate) &'static dyn Backend);
+
+impl Device {
+    /// The CPU, with its best instruction set. The environment variables `DYNET_ISA` and `DYNET_PRODUCTS`
+    /// override the choice; a value that this build or processor cannot honour is an error.
+    pub fn cpu() -> Result<Self> {
+        cpu::chosen().map(|cpu| Self(cpu))
+    }
+
+    /// The CPU once for each instruction set that it has, best first. They share memory, so a graph on one
+    /// can use a model on another.
+    pub fn cpu_variants() -> Result<Vec<Self>> {
+        Ok(cpu::variants()?.iter().map(|cpu| Self(cpu)).collect())
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,245 @@
+//! Element-wise programs over a small set of scalar instructions.
+//!
+//! A function is written once, as arithmetic on `Term`s. Its derivative follows from those of the instructions,
+//! and chaining functions on one `Recorder` fuses them.
+
+use std::cell::RefCell;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scalar {
+    /// Reads a port.
+    Load(usize),
+    /// Writes its argument to a port.
+    Store(usize),
+    Constant(f32),
+    Neg,
+    Abs,
+    Sqrt,
+    Exp,
+    Ln,
+    Tanh,
+    Logistic,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Pow,
+    /// 1 where the comparison holds, otherwise 0.
+    AtMost,
+    Equal,
+    /// The second argument where the first is not 0, otherwise the third.
+    Select,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Instruction {
+    pub scalar: Scalar,
+    /// The register written. It may be one of those read.
+    pub to: usize,
+    /// The registers read; only the first `arity` count.
+    pub from: [usize; 3],
+    arity: usize,
+}
+
+impl Instruction {
+    fn reads(&self) -> &[usize] {
+        &self.from[..self.arity]
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub code: Vec<Instruction>,
+    pub registers: usize,
+    /// A bit for each port that the code reads or writes.
+    pub ports_used: u64,
+}
+
+/// Collects instructions. Until `finish`, each writes a register of its own, numbered by its position.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    code: RefCell<Vec<Instruction>>,
+}
+
+/// A value in a program being recorded.
+#[derive(Clone, Copy)]
+pub(crate) struct Term<'a> {
+    recorder: &'a Recorder,
+    id: usize,
+}
+
+impl Recorder {
+    fn record(&self, scalar: Scalar, args: &[Term<'_>]) -> Term<'_> {
+        let from = std::array::from_fn(|i| args.get(i).map_or(0, |arg| arg.id));
+        let mut code = self.code.borrow_mut();
+        let known = code.iter().position(|earlier| earlier.scalar == scalar && earlier.from == from);
+        let id = known.unwrap_or(code.len());
+        if known.is_none() {
+            code.push(Instruction { scalar, to: id, from, arity: args.len() });
+        }
+        Term { recorder: self, id }
+    }
+
+    pub fn load(&self, port: usize) -> Term<'_> {
+        self.record(Scalar::Load(port), &[])
+    }
+
+    pub fn store(&self, port: usize, value: Term<'_>) {
+        self.record(Scalar::Store(port), &[value]);
+    }
+
+    pub fn constant(&self, value: f32) -> Term<'_> {
+        self.record(Scalar::Constant(value), &[])
+    }
+
+    /// Makes the program read `term` from a port instead of computing it.
+    pub fn load_instead(&self, term: Term<'_>, port: usize) {
+        self.code.borrow_mut()[term.id] =
+            Instruction { scalar: Scalar::Load(port), to: term.id, from: [0; 3], arity: 0 };
+    }
+
+    /// Reverse-mode differentiation: given each result with its gradient, the gradient of each of `inputs`.
+    pub fn gradients<'a>(&'a self, results: &[(Term<'a>, Term<'a>)], inputs: &[Term<'a>]) -> Vec<Term<'a>> {
+        let code = self.code.borrow().clone();
+        let mut sums: Vec<Option<Term<'a>>> = vec![None; code.len()];
+        let add = |sum: &mut Option<Term<'a>>, part| *sum = Some(sum.map_or(part, |sum| sum + part));
+        for &(result, gradient) in results {
+            add(&mut sums[result.id], gradient);
+        }
+        for instruction in code.iter().rev() {
+            let Some(gradient) = sums[instruction.to] else { continue };
+            let term = |id| Term { recorder: self, id };
+            let parts = derivatives(instruction.scalar, instruction.from.map(term), term(instruction.to), gradient);
+            for (&arg, part) in instruction.reads().iter().zip(parts) {
+                part.into_iter().for_each(|part| add(&mut sums[arg], part));
+            }
+        }
+        inputs.iter().map(|input| sums[input.id].unwrap_or_else(|| self.constant(0.0))).collect()
+    }
+
+    /// Drops what no store needs, and shares registers between values that are not alive together.
+    pub fn finish(&self) -> Program {
+        let recorded = self.code.borrow();
+        let mut last_read: Vec<Option<usize>> = vec![None; recorded.len()];
+        for instruction in recorded.iter().rev() {
+            if matches!(instruction.scalar, Scalar::Store(_)) {
+                last_read[instruction.to] = Some(instruction.to);
+            }
+            if last_read[instruction.to].is_some() {
+                instruction.reads().iter().for_each(|&arg| _ = last_read[arg].get_or_insert(instruction.to));
+            }
+        }
+
+        let mut program = Program { code: Vec::new(), registers: 0, ports_used: 0 };
+        let mut register_of = vec![0; recorded.len()];
+        let mut busy_until: Vec<usize> = Vec::new();
+        for instruction in recorded.iter() {
+            let Some(until) = last_read[instruction.to] else { continue };
+            let from = instruction.from.map(|arg| register_of[arg]);
+            let to = busy_until.iter().position(|&busy| busy <= instruction.to).unwrap_or(busy_until.len());
+            busy_until.resize(busy_until.len().max(to + 1), 0);
+            (busy_until[to], register_of[instruction.to]) = (until, to);
+            if let Scalar::Load(port) | Scalar::Store(port) = instruction.scalar {
+                program.ports_used |= 1 << port;
+            }
+            program.code.push(Instruction { to, from, ..*instruction });
+        }
+        program.registers = busy_until.len();
+        program
+    }
+}
+
+/// The gradient of each argument of an instruction with result `y`, whose own gradient is `g`.
+fn derivatives<'a>(scalar: Scalar, [a, b, _]: [Term<'a>; 3], y: Term<'a>, g: Term<'a>) -> [Option<Term<'a>>; 3] {
+    let zero = g.constant(0.0);
+    let one = |da| [Some(da), None, None];
+    let two = |da, db| [Some(da), Some(db), None];
+    match scalar {
+        Scalar::Load(_) | Scalar::Store(_) | Scalar::Constant(_) | Scalar::AtMost | Scalar::Equal => [None; 3],
+        Scalar::Neg => one(-g),
+        Scalar::Abs => one(g * (zero.at_most(a) - a.at_most(zero))),
+        Scalar::Sqrt => one(g / (y + y)),
+        Scalar::Exp => one(g * y),
+        Scalar::Ln => one(g / a),
+        Scalar::Tanh => one(g * (1.0 - y * y)),
+        Scalar::Logistic => one(g * (y - y * y)),
+        Scalar::Add => two(g, g),
+        Scalar::Sub => two(g, -g),
+        Scalar::Mul => two(g * b, g * a),
+        // Not a / b^2, whose denominator overflows or vanishes long before the result does.
+        Scalar::Div => two(g / b, -(g * (y / b))),
+        // The limits at a zero exponent and at a zero base, where the formulas give 0 * infinity.
+        Scalar::Pow => {
+            two(b.equals(zero).select(zero, g * b * a.pow(b - 1.0)), a.equals(zero).select(zero, g * y * a.ln()))
+        }
+        Scalar::Select => [None, Some(a.select(g, zero)), Some(a.select(zero, g))],
+    }
+}
+
+macro_rules! instructions {
+    ($($name:ident($($arg:ident),*) = $scalar:ident;)*) => {
+        impl Term<'_> {
+            $(pub fn $name(self $(, $arg: Self)*) -> Self {
+                self.recorder.record(Scalar::$scalar, &[self $(, $arg)*])
+            })*
+        }
+    };
+}
+
+instructions! {
+    abs() = Abs;
+    sqrt() = Sqrt;
+    exp() = Exp;
+    ln() = Ln;
+    tanh() = Tanh;
+    logistic() = Logistic;
+    pow(exponent) = Pow;
+    at_most(other) = AtMost;
+    equals(other) = Equal;
+    select(then, otherwise) = Select;
+}
+
+impl Term<'_> {
+    pub fn constant(self, value: f32) -> Self {
+        self.recorder.constant(value)
+    }
+}
+
+impl Neg for Term<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.recorder.record(Scalar::Neg, &[self])
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Term<'_> {
+            type Output = Self;
+
+            fn $method(self, other: Self) -> Self {
+                self.recorder.record(Scalar::$operator, &[self, other])
+            }
+        }
+
+        impl $operator<f32> for Term<'_> {
+            type Output = Self;
+
+            fn $method(self, other: f32) -> Self {
+                self.$method(self.constant(other))
+            }
+        }
+
+        impl<'a> $operator<Term<'a>> for f32 {
+            type Output = Term<'a>;
+
+            fn $method(self, other: Term<'a>) -> Term<'a> {
+                other.constant(self).$method(other)
+            }
+        }
+    )*};
+}
+
+operators!(Add add, Sub sub, Mul mul, Div div);

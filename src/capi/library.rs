@@ -1,0 +1,29 @@
+//! Settings of the whole library.
+
+use std::ffi::{CString, c_char};
+
+use once_cell::sync::OnceCell;
+
+use super::arguments::put;
+use super::error::{c_string, dy_error, status};
+use super::{done, or_default};
+use crate::backend::Device;
+use crate::random;
+
+/// Gives the library's version, instruction set and matrix products as text that is never freed.
+/// It fails if the environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_build_info(text: *mut *const c_char) -> *mut dy_error {
+    status(|| put(text, || build_info().map(|text| text.as_ptr())))
+}
+
+fn build_info() -> crate::Result<&'static CString> {
+    static TEXT: OnceCell<CString> = OnceCell::new();
+    TEXT.get_or_try_init(|| Ok(c_string(&format!("dynet-rs {}, {}", env!("CARGO_PKG_VERSION"), Device::cpu()?))))
+}
+
+/// Seeds the initial weights and the graphs made or cleared from now on, so that a run repeats.
+#[unsafe(no_mangle)]
+pub extern "C" fn dy_set_seed(seed: u64) {
+    or_default(|| done(random::set_seed(seed)));
+}

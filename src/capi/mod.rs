@@ -1,0 +1,58 @@
+//! The `dy_*` exports, a file per family. They convert arguments and hold no logic.
+//!
+//! Every unsafe function below this module is unsafe for one reason, from its first line to its last: it trusts the
+//! caller's pointers to be null or to be what the header says.
+
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn, non_camel_case_types, clippy::unit_arg)]
+
+mod activations;
+mod arguments;
+mod arithmetic;
+mod error;
+mod evaluation;
+mod graph;
+mod inputs;
+mod library;
+mod lstm;
+mod model;
+mod noise;
+mod parameter;
+mod rnn;
+mod selection;
+mod softmax;
+mod sums;
+mod trainer;
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Turns a panic into an error. The body of every export runs inside it.
+#[inline(always)]
+fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(internal_error(&*payload)))
+}
+
+#[cold]
+fn internal_error(payload: &dyn Any) -> Error {
+    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    Error::new(ErrorKind::Internal, format_args!("a fault in dynet-rs: {}", message.unwrap_or("unknown"))).settle()
+}
+
+/// For an export that cannot report an error: a failure gives zero, false or null.
+#[inline(always)]
+fn or_default<R: Default>(body: impl FnOnce() -> Result<R>) -> R {
+    guard(body).unwrap_or_default()
+}
+
+/// Ends the body of an export whose call cannot fail.
+fn done((): ()) -> Result<()> {
+    Ok(())
+}
+
+/// Stops panics from printing, since they come back as errors. The shared library has a hook of its own.
+fn silence_panics() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| panic::set_hook(Box::new(|_| {})));
+}

@@ -1,0 +1,193 @@
+//! The backward pass.
+
+use std::mem;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Graph;
+use super::engine::Engine;
+use crate::backend::{Addr, ArenaMark, Block, Command};
+use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::fallible::TryGrow;
+use crate::graph::{Expr, NodeId, Role};
+use crate::ops::{BLOCKS_GRADIENT, Builder, Pass, Task};
+use crate::plan::{Effort, Plan};
+use crate::weights::{Store, lock};
+
+/// What it takes to repeat a backward pass for gradients that it did not keep.
+pub(super) struct LastBackward {
+    pub root: NodeId,
+    seed: Vec<f32>,
+}
+
+impl Graph {
+    /// Adds the gradient of `loss` to the parameters' gradients, evaluating it first if need be.
+    /// It must hold one value, or one for each batch element, which are summed.
+    pub fn backward(&mut self, loss: Expr) -> Result<()> {
+        self.run("backward", loss, |engine, graph, root, stores| {
+            let (shape, mut seed) = (graph.shape_of(root), Vec::new());
+            ensure!(shape.element_size() == 1, "the loss must be a scalar");
+            seed.try_resize(shape.size(), 1.0)?;
+            engine.backward(graph, LastBackward { root, seed }, stores)
+        })
+    }
+
+    /// The same from any expression, given the gradient of a loss with respect to it.
+    pub fn backward_from(&mut self, expr: Expr, gradient: &[f32]) -> Result<()> {
+        self.run("backward_from", expr, |engine, graph, root, stores| {
+            let (size, mut seed) = (graph.shape_of(root).size(), Vec::new());
+            ensure!(gradient.len() == size, "its gradient takes {size} values, not {}", gradient.len());
+            seed.try_extend(gradient.iter().copied())?;
+            engine.backward(graph, LastBackward { root, seed }, stores)
+        })
+    }
+}
+
+impl Engine {
+    fn backward(&mut self, graph: &mut Builder, start: LastBackward, stores: &[Arc<Store>]) -> Result<()> {
+        self.last_backward = None;
+        self.evaluate(graph, start.root)?;
+        self.propagate(graph, &start, if self.is_planning { Pass::Planned } else { Pass::Literal })?;
+        self.add_to_model(graph, stores)?;
+        self.last_backward = Some(start);
+        Ok(())
+    }
+
+    /// Makes sure that `node` has a gradient of its own, or would if any flowed there, repeating the last pass if not.
+    pub(super) fn keep_gradient(&mut self, graph: &mut Builder, node: NodeId) -> Result<()> {
+        let no_pass =
+            || Error::new(ErrorKind::InvalidState, "there has been no backward pass since the last full forward");
+        let start = self.last_backward.take().ok_or_else(no_pass)?;
+        let pass = if graph.nodes[node].needs_gradient { Pass::Literal } else { Pass::Full };
+        if self.gradients.pass < pass {
+            self.propagate(graph, &start, pass)?;
+        }
+        self.last_backward = Some(start);
+        Ok(())
+    }
+
+    /// Computes the nodes' gradients. What the parameters get is left in `list.to_model`.
+    fn propagate(&mut self, graph: &mut Builder, start: &LastBackward, pass: Pass) -> Result<()> {
+        let mut plan = mem::take(&mut self.plan);
+        let outcome = self.plan_backward(graph, start.root, pass, &mut plan).and_then(|()| {
+            self.list.clear();
+            self.gradients.arena.rewind(ArenaMark::default());
+            self.gradients.begin(graph, pass)?;
+            self.seed(graph, start.root)?;
+            if pass == Pass::Planned { self.emit_planned(graph, &plan) } else { self.emit_literal(graph, start.root) }
+        });
+        self.plan = plan;
+        outcome?;
+        self.execute(|list| &list.commands, &start.seed)
+    }
+
+    /// Leaves a plan that covers the root's ancestors, with every value that the pass will read in place.
+    fn plan_backward(&mut self, graph: &mut Builder, root: NodeId, pass: Pass, plan: &mut Plan) -> Result<()> {
+        if pass == Pass::Planned && self.plan_is_whole {
+            return Ok(());
+        }
+        let (keep, mut is_ancestor) = (graph.nodes[root].base, Vec::new());
+        is_ancestor.try_resize(keep as usize + 1, false)?;
+        is_ancestor[keep as usize] = true;
+        self.pending.clear();
+        for id in (0..=keep).rev() {
+            if is_ancestor[id as usize] && graph.nodes[id].runs() {
+                self.pending.try_push(id)?;
+                graph.nodes.args_of(id).iter().for_each(|&arg| is_ancestor[graph.nodes[arg].base as usize] = true);
+            }
+        }
+        self.pending.reverse();
+        self.plan_is_whole = false;
+        let effort = if pass == Pass::Planned { Effort::Fuse { keep } } else { Effort::Literal };
+        self.planner.plan(graph, &self.pending, effort, plan)?;
+        self.restore(graph, plan.tasks.iter().map(|task| task.node))
+    }
+
+    fn seed(&mut self, graph: &Builder, root: NodeId) -> Result<()> {
+        if !self.gradients.wanted(graph, root) {
+            return Ok(());
+        }
+        let (place, shape) = (self.gradients.open(graph, &mut self.list, root)?, graph.shape_of(root));
+        let (elements, len) = (0..shape.batch(), shape.element_size());
+        let offsets = self.list.table(elements.clone().map(|element| Addr((element * len) as u64)))?;
+        let to = self.list.table(elements.map(|element| place.element(element)))?;
+        self.list.push(Command::Upload { offsets, to, len })
+    }
+
+    fn emit_planned(&mut self, graph: &Builder, plan: &Plan) -> Result<()> {
+        let mut live = Vec::new();
+        for step in plan.steps.iter().rev() {
+            live.clear();
+            for &task in &plan.tasks[step.tasks.range()] {
+                self.gradients.complete(graph, &mut self.list, task.node)?;
+                // A node outside the loss is left out, since its zero gradient times an infinity would be a NaN.
+                if self.gradients.reaches(task.node) {
+                    live.try_push(task)?;
+                }
+            }
+            if !live.is_empty() {
+                graph.keys[step.key].op.get().backward(&mut self.batch(graph, step.key, &live, &plan.operands))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn emit_literal(&mut self, graph: &Builder, root: NodeId) -> Result<()> {
+        for id in (0..=root).rev() {
+            self.gradients.complete(graph, &mut self.list, id)?;
+            let node = &graph.nodes[id];
+            match node.role {
+                _ if !self.gradients.reaches(id) => {}
+                Role::Alias => {}
+                Role::View if node.data == BLOCKS_GRADIENT => {}
+                Role::View => {
+                    let (parent, shape) = (graph.nodes.args_of(id)[0], graph.shape_of(id));
+                    let whole = self.gradients.open(graph, &mut self.list, parent)?.at;
+                    let (from, to) =
+                        (self.gradients.place(graph, id).at, whole.plus(node.offset - graph.nodes[parent].offset));
+                    let block = Block::runs(shape.element_size(), shape.batch(), node.stride, node.stride);
+                    let add = self.list.copy_one(from, to, true, block)?;
+                    self.list.push(add)?;
+                }
+                _ => {
+                    let task = [Task { node: id, operands: node.args }];
+                    graph.keys[node.key].op.get().backward(&mut self.batch(
+                        graph,
+                        node.key,
+                        &task,
+                        &graph.nodes.args,
+                    ))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_to_model(&mut self, graph: &Builder, stores: &[Arc<Store>]) -> Result<()> {
+        let mut touched_slots = Vec::new();
+        for &(id, _) in self.leases.iter().filter(|&&(id, _)| graph.nodes[id].needs_gradient) {
+            if self.gradients.reaches(id) {
+                let (slot, from) = (graph.nodes[id].data, self.gradients.place(graph, id).at);
+                let (to, block) = (graph.slots[slot].0.gradients(), Block::contiguous(graph.shape_of(id).size()));
+                let add = self.list.copy_one(from, to, true, block)?;
+                self.list.to_model.try_push(add)?;
+                touched_slots.try_push(slot)?;
+            }
+        }
+        for slot in 0..graph.slots.len() {
+            if self.gradients.complete_slot(graph, &mut self.list, slot)? {
+                touched_slots.try_push(slot)?;
+            }
+        }
+
+        let _guards: SmallVec<[_; 2]> = stores.iter().map(|store| store.lock_gradients()).collect();
+        self.execute(|list| &list.to_model, &[])?;
+        touched_slots.into_iter().for_each(|slot| lock(&graph.slots[slot].0.touched).is_whole = true);
+        for run in self.gradients.touched_rows.chunk_by(|a, b| a.0 == b.0) {
+            let mut touched = lock(&graph.slots[run[0].0 as usize].0.touched);
+            run.iter().for_each(|&(_, row)| touched.mark(row as usize));
+        }
+        Ok(())
+    }
+}

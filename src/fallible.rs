@@ -1,0 +1,87 @@
+//! Growing a `Vec` without aborting when memory runs out.
+
+use std::ops::Range;
+
+use crate::error::{Result, ensure};
+
+pub(crate) trait TryGrow<T> {
+    fn try_push(&mut self, item: T) -> Result<()>;
+    fn try_extend(&mut self, items: impl ExactSizeIterator<Item = T>) -> Result<()>;
+    fn try_resize(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone;
+
+    /// Replaces the contents by `len` copies of `filler`.
+    fn try_refill(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone;
+}
+
+impl<T> TryGrow<T> for Vec<T> {
+    #[inline(always)]
+    fn try_push(&mut self, item: T) -> Result<()> {
+        if self.len() == self.capacity() {
+            self.try_reserve(1)?;
+        }
+        self.push(item);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+        if self.capacity() - self.len() < items.len() {
+            self.try_reserve(items.len())?;
+        }
+        self.extend(items);
+        Ok(())
+    }
+
+    fn try_resize(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone,
+    {
+        self.try_reserve(len.saturating_sub(self.len()))?;
+        self.resize(len, filler);
+        Ok(())
+    }
+
+    fn try_refill(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone,
+    {
+        self.clear();
+        self.try_resize(len, filler)
+    }
+}
+
+/// A run of entries in a pool, at half the size of a `Range<usize>`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Span {
+    /// The entries of `pool` from `start` to its end.
+    #[inline(always)]
+    pub fn tail_of<T>(pool: &[T], start: usize) -> Result<Self> {
+        ensure!(pool.len() < u32::MAX as usize, "the graph has more than {} operands", u32::MAX - 1);
+        Ok(Self { start: start as u32, len: (pool.len() - start) as u32 })
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len as usize
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len()
+    }
+
+    #[inline(always)]
+    pub fn part(self, within: Range<usize>) -> Self {
+        debug_assert!(within.end <= self.len());
+        Self { start: self.start + within.start as u32, len: within.len() as u32 }
+    }
+}

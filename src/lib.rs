@@ -1,0 +1,45 @@
+//! Dynamic computation graphs with automatic batching: DyNet's programming model on a new engine.
+//!
+//! Write the model for one example and build a new graph each time. The engine batches, fuses and runs it.
+//!
+//! ```
+//! use dynet_rs::{Graph, Init, Method, Model, Shape, Trainer};
+//!
+//! # fn main() -> dynet_rs::Result<()> {
+//! let model = Model::new()?;
+//! let weight = model.add_parameter("w", Shape::new(&[1, 2])?, Init::Constant(0.0))?;
+//! let mut trainer = Trainer::new(&model, Method::Sgd);
+//! let mut graph = Graph::new()?;
+//! for _ in 0..50 {
+//!     graph.clear();
+//!     let (w, x) = (graph.parameter(&weight)?, graph.input(Shape::new(&[2])?, &[1.0, 1.0])?);
+//!     let (guess, answer) = (graph.matmul(w, x)?, graph.scalar_input(4.0)?);
+//!     let loss = graph.squared_distance(guess, answer)?;
+//!     graph.backward(loss)?;
+//!     trainer.update()?;
+//! }
+//! assert!((weight.values()?[0] - 2.0).abs() < 1e-4);
+//! # Ok(())
+//! # }
+//! ```
+
+mod backend;
+mod capi;
+mod error;
+mod exec;
+mod fallible;
+mod graph;
+mod model;
+mod ops;
+mod plan;
+mod random;
+mod weights;
+
+pub use backend::Device;
+pub use error::{Error, ErrorKind, Result};
+pub use exec::{Graph, Work};
+pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};
+pub use model::*;
+pub use ops::{Builder, Indices, LstmWeights};
+pub use random::set_seed;
+pub use weights::Parameter;

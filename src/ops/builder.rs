@@ -1,0 +1,261 @@
+//! Adds checked nodes to a graph.
+
+use hashbrown::HashTable;
+
+use super::indices::Deferred;
+use super::{Lineage, Op, Operation};
+use crate::error::{Error, Result};
+use crate::fallible::{Span, TryGrow};
+use crate::graph::{Expr, KeyId, Keys, Node, NodeId, Nodes, Role, Shape, ShapeId, Shapes};
+use crate::random;
+use crate::weights::Parameter;
+
+/// Shapes and keys are kept from one graph to the next until there are this many.
+const MAX_KEPT_KEYS: usize = 8192;
+/// The most arguments whose shapes an error lists.
+const MAX_SHAPES_SHOWN: usize = 8;
+
+/// The nodes of a graph, and a method for each operation. A `Graph` dereferences to its builder.
+///
+/// Shapes and indices are checked at once. A refused call leaves the graph as it was.
+#[derive(Default)]
+pub struct Builder {
+    pub(crate) nodes: Nodes,
+    pub(crate) shapes: Shapes,
+    pub(crate) keys: Keys<Op>,
+    /// The values of inputs.
+    pub(crate) host: Vec<f32>,
+    /// Indices and other whole numbers that belong to single nodes.
+    pub(crate) numbers: Vec<usize>,
+    pub(crate) deferred: Vec<Deferred>,
+    /// The parameters in use. A node refers to one by its position here, its slot.
+    pub(crate) slots: Vec<Parameter>,
+    pub(super) slot_ids: HashTable<u32>,
+    /// The key of this graph's random numbers, which changes with each full forward pass.
+    pub(crate) stream: u64,
+    pub(super) draws: usize,
+    /// Names the graph whose values belong to these nodes.
+    pub(crate) owner: u64,
+    words: Vec<u32>,
+}
+
+/// How far a builder is filled.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub nodes: usize,
+    host: usize,
+    numbers: usize,
+    deferred: usize,
+}
+
+/// The arguments of a node being added, and what it inherits from them.
+struct Inherited {
+    args: Span,
+    lineage: Lineage,
+}
+
+impl Builder {
+    /// The shape of an expression.
+    #[inline]
+    pub fn shape(&self, expr: Expr) -> Result<Shape> {
+        self.shape_ref(expr).copied()
+    }
+
+    #[inline(always)]
+    pub(crate) fn shape_ref(&self, expr: Expr) -> Result<&Shape> {
+        Ok(self.shape_of(self.nodes.resolve(expr)?))
+    }
+
+    #[inline(always)]
+    pub(crate) fn shape_of(&self, node: NodeId) -> &Shape {
+        &self.shapes[self.nodes[node].shape]
+    }
+
+    /// The number of nodes. An operation may take several.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The expression for the node at a position, if there is one.
+    pub fn expr_at(&self, position: usize) -> Option<Expr> {
+        self.nodes.expr_at(position)
+    }
+
+    /// Runs one of the user's calls. If it fails, its nodes are taken back and the error names it.
+    #[inline(always)]
+    pub(crate) fn build(
+        &mut self,
+        name: &'static str,
+        args: &[Expr],
+        add: impl FnOnce(&mut Self) -> Result<Expr>,
+    ) -> Result<Expr> {
+        let mark = self.mark();
+        match add(self) {
+            Ok(expr) => {
+                self.deferred[mark.deferred..].iter_mut().for_each(|deferred| deferred.belongs_to(name, expr));
+                Ok(expr)
+            }
+            Err(error) => Err(self.take_back(mark, name, args, error)),
+        }
+    }
+
+    #[cold]
+    fn take_back(&mut self, mark: Mark, name: &str, args: &[Expr], error: Error) -> Error {
+        self.truncate(mark);
+        self.blame(name, args, error)
+    }
+
+    /// Puts an operation and its arguments' shapes in front of an error's cause.
+    #[cold]
+    pub(crate) fn blame(&self, name: &str, args: &[Expr], error: Error) -> Error {
+        let show = |&arg| self.shape(arg).map_or_else(|_| "?".to_owned(), |shape| shape.to_string());
+        let shapes = args.iter().take(MAX_SHAPES_SHOWN).map(show).collect::<Vec<_>>().join(", ");
+        match args.len() {
+            0 => error.during(name),
+            1..=MAX_SHAPES_SHOWN => error.during(format_args!("{name}({shapes})")),
+            count => error.during(format_args!("{name}({shapes} and {} more)", count - MAX_SHAPES_SHOWN)),
+        }
+    }
+
+    /// Adds a node whose shape follows from its operation and its arguments' shapes.
+    #[inline(always)]
+    pub(super) fn node<O: Operation + Copy + Into<Op>>(
+        &mut self,
+        op: O,
+        args: &[Expr],
+        data: usize,
+        rule: fn(&O, &[Shape]) -> Result<Shape>,
+    ) -> Result<Expr> {
+        let inherited = self.inherit(op.origin(), op.role(), args)?;
+        let (nodes, shapes) = (&self.nodes, &mut self.shapes);
+        let key = self.keys.intern(op.into(), inherited.lineage.colour, &self.words, || {
+            let shape = rule(&op, &shapes_of(nodes, shapes, inherited.args)?)?;
+            shapes.intern(&shape)
+        })?;
+        self.push(key, self.keys[key].shape, op.role(), inherited, data)
+    }
+
+    /// Adds a node whose shape the caller has worked out.
+    #[inline(always)]
+    pub(super) fn node_of_shape(
+        &mut self,
+        op: impl Operation + Copy + Into<Op>,
+        args: &[Expr],
+        data: usize,
+        shape: &Shape,
+    ) -> Result<Expr> {
+        let shape = self.shapes.intern(shape)?;
+        let inherited = self.inherit(op.origin(), op.role(), args)?;
+        self.words.try_push(shape.0)?;
+        let key = self.keys.intern(op.into(), inherited.lineage.colour, &self.words, || Ok(shape))?;
+        self.push(key, shape, op.role(), inherited, data)
+    }
+
+    /// Adds a node that is the memory of the parameter in `slot`.
+    pub(super) fn alias(&mut self, slot: usize, lineage: Lineage, shape: &Shape) -> Result<Expr> {
+        let (shape, inherited) = (self.shapes.intern(shape)?, self.inherit(lineage, Role::Alias, &[])?);
+        self.push(KeyId::NONE, shape, Role::Alias, inherited, slot)
+    }
+
+    /// Adds a node that is part of `parent`'s memory, from `offset` on, with `stride` between its batch elements.
+    #[inline]
+    pub(super) fn view(&mut self, parent: NodeId, shape: &Shape, offset: usize, stride: usize) -> Result<Expr> {
+        let (start, id) = (self.nodes.args.len(), self.shapes.intern(shape)?);
+        self.nodes.args.try_push(parent)?;
+        let args = Span::tail_of(&self.nodes.args, start)?;
+        let (parent, stride) = (self.nodes[parent], if shape.batch() == 1 { 0 } else { stride });
+        let (offset, role) = (parent.offset + offset, Role::View);
+        self.nodes.push(Node { key: KeyId::NONE, shape: id, args, offset, stride, data: 0, uses: 0, role, ..parent })
+    }
+
+    /// Records the arguments, and leaves their description in `words`.
+    #[inline(always)]
+    fn inherit(&mut self, mut lineage: Lineage, role: Role, args: &[Expr]) -> Result<Inherited> {
+        let start = self.nodes.args.len();
+        self.words.clear();
+        for &arg in args {
+            let id = self.nodes.resolve(arg)?;
+            self.nodes.args.try_push(id)?;
+            let arg = &self.nodes[id];
+            self.words.try_push(arg.shape.0 << 1 | u32::from(arg.needs_gradient))?;
+            lineage.colour = lineage.colour.max(arg.colour);
+            lineage.needs_gradient |= arg.needs_gradient;
+            lineage.is_weight &= arg.is_weight;
+            let base = arg.base;
+            self.nodes[base].uses = self.nodes[base].uses.saturating_add(1);
+        }
+        if role == Role::Heavy {
+            let first = &self.nodes[self.nodes.args[start]];
+            lineage.colour = if first.is_weight { first.colour } else { lineage.colour };
+        }
+        Ok(Inherited { args: Span::tail_of(&self.nodes.args, start)?, lineage })
+    }
+
+    #[inline(always)]
+    fn push(&mut self, key: KeyId, shape: ShapeId, role: Role, inherited: Inherited, data: usize) -> Result<Expr> {
+        let Inherited { args, lineage: Lineage { colour, needs_gradient, is_weight } } = inherited;
+        let stride = if self.shapes[shape].batch() == 1 { 0 } else { self.shapes[shape].element_size() };
+        let base = self.nodes.len() as NodeId;
+        let (stamp, offset, uses) = (0, 0, 0);
+        self.nodes.push(Node {
+            stamp,
+            key,
+            shape,
+            args,
+            base,
+            offset,
+            stride,
+            data,
+            colour,
+            uses,
+            role,
+            needs_gradient,
+            is_weight,
+        })
+    }
+
+    /// Keeps numbers for a node, and returns where they start.
+    #[inline]
+    pub(super) fn keep_numbers(&mut self, numbers: impl ExactSizeIterator<Item = usize>) -> Result<usize> {
+        let start = self.numbers.len();
+        self.numbers.try_extend(numbers).map(|()| start)
+    }
+
+    #[inline(always)]
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            nodes: self.nodes.len(),
+            host: self.host.len(),
+            numbers: self.numbers.len(),
+            deferred: self.deferred.len(),
+        }
+    }
+
+    pub(crate) fn truncate(&mut self, mark: Mark) {
+        self.nodes.truncate(mark.nodes);
+        self.host.truncate(mark.host);
+        self.numbers.truncate(mark.numbers);
+        self.deferred.truncate(mark.deferred);
+    }
+
+    /// Drops every node. Returns whether the keys were dropped too.
+    pub(crate) fn reset(&mut self) -> bool {
+        self.nodes.clear();
+        self.truncate(Mark { nodes: 0, host: 0, numbers: 0, deferred: 0 });
+        self.slots.clear();
+        self.slot_ids.clear();
+        (self.stream, self.draws) = (random::new_stream(), 0);
+        let is_crowded = self.keys.weight().max(self.shapes.len()) > MAX_KEPT_KEYS;
+        if is_crowded {
+            (self.keys, self.shapes) = Default::default();
+        }
+        is_crowded
+    }
+}
+
+#[cold]
+fn shapes_of(nodes: &Nodes, shapes: &Shapes, args: Span) -> Result<Vec<Shape>> {
+    let mut list = Vec::new();
+    list.try_extend(nodes.args[args.range()].iter().map(|&arg| shapes[nodes[arg].shape]))?;
+    Ok(list)
+}

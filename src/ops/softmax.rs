@@ -1,0 +1,102 @@
+//! Softmax, log-softmax and the softmax loss.
+
+use super::{Batch, Builder, Cover, Indices, Of, Operation};
+use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Table, Target};
+use crate::error::{Result, ensure};
+use crate::graph::{Expr, Shape};
+
+/// Along axis 0.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Softmax {
+    log: bool,
+}
+
+/// Its numbers are the right answer for each batch element.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SoftmaxLoss;
+
+impl Builder {
+    /// The softmax along `axis`.
+    pub fn softmax(&mut self, x: Expr, axis: usize) -> Result<Expr> {
+        self.build("softmax", &[x], |b| {
+            if axis == 0 {
+                return b.softmax_of_columns(x, false);
+            }
+            let shape = b.shape(x)?;
+            shape.with_dim(1, shape.cols())?.check_axis(axis)?;
+            let mut order: Vec<u32> = (0..shape.rank().max(2) as u32).collect();
+            order.swap(0, axis);
+            let turned = b.transpose(x, &order)?;
+            let softmax = b.softmax_of_columns(turned, false)?;
+            let result = b.transpose(softmax, &order)?;
+            b.reshape_if_needed(result, shape)
+        })
+    }
+
+    /// The logarithm of the softmax along axis 0.
+    pub fn log_softmax(&mut self, x: Expr) -> Result<Expr> {
+        self.build("log_softmax", &[x], |b| b.softmax_of_columns(x, true))
+    }
+
+    /// Minus the log-softmax of a vector at an index, with one index for each batch element.
+    pub fn pickneglogsoftmax(&mut self, x: Expr, indices: Indices<'_>) -> Result<Expr> {
+        self.build("pickneglogsoftmax", &[x], |b| {
+            let (shape, count) = (b.shape_ref(x)?, indices.count());
+            ensure!(shape.is_vector(), "the scores must be a vector");
+            ensure!(count == shape.batch(), "{count} indices do not match a batch of {}", shape.batch());
+            let numbers = b.keep_indices(indices, shape.rows())?;
+            b.node(SoftmaxLoss, &[x], numbers, |_, x| Shape::batched(&[1], x[0].batch()))
+        })
+    }
+
+    fn softmax_of_columns(&mut self, x: Expr, log: bool) -> Result<Expr> {
+        self.node(Softmax { log }, &[x], 0, |_, x| Ok(x[0]))
+    }
+}
+
+fn columns(batch: &mut Batch<'_>, of: Of) -> Result<Table> {
+    batch.grid(of, &[(batch.shape().repeats_after(0), batch.shape().rows())])
+}
+
+impl Operation for Softmax {
+    fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let (scores, outputs) = (columns(batch, Of::Arg(0))?, columns(batch, Of::Output)?);
+        batch.emit(Command::Softmax { log: self.log, scores, outputs, len: batch.shape().rows() })
+    }
+
+    fn backward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let accumulate = batch.open_gradient(0, Cover::Whole)?;
+        let to = Target { table: columns(batch, Of::ArgGradient(0))?, accumulate };
+        let (outputs, gradients) = (columns(batch, Of::Output)?, columns(batch, Of::Gradient)?);
+        batch.emit(Command::SoftmaxBackward { log: self.log, outputs, gradients, to, len: batch.shape().rows() })
+    }
+}
+
+impl Operation for SoftmaxLoss {
+    fn saved(&self, _: &Shape) -> usize {
+        SOFTMAX_LOSS_SAVED
+    }
+
+    fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let command = Command::SoftmaxLoss {
+            scores: batch.table(Of::Arg(0))?,
+            picked: batch.picked(Of::Arg(0))?,
+            losses: batch.table(Of::Output)?,
+            saved: batch.table(Of::Saved(SOFTMAX_LOSS_SAVED))?,
+            len: batch.arg_shape(0).rows(),
+        };
+        batch.emit(command)
+    }
+
+    fn backward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let command = Command::SoftmaxLossBackward {
+            scores: batch.table(Of::Arg(0))?,
+            saved: batch.table(Of::Saved(SOFTMAX_LOSS_SAVED))?,
+            gradients: batch.table(Of::Gradient)?,
+            to: batch.target(0, Cover::Whole)?,
+            picked: batch.picked(Of::ArgGradient(0))?,
+            len: batch.arg_shape(0).rows(),
+        };
+        batch.emit(command)
+    }
+}

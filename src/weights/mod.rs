@@ -1,0 +1,145 @@
+//! The memory of parameters, and the locks that let graphs on many threads share it.
+//!
+//! Values are read under their store's read lock and changed under its write lock. Gradients are touched under the
+//! write lock, or under the read lock together with the gradient lock.
+
+#![allow(unsafe_code)]
+
+mod access;
+mod lease;
+mod touched;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+pub(crate) use lease::Lease;
+use lease::Leases;
+pub(crate) use touched::Touched;
+
+use crate::backend::{Addr, Buffer, Device};
+use crate::error::{Result, ensure};
+use crate::graph::Shape;
+
+/// Locks a mutex whose contents stay valid even if a holder panicked.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What the parameters of one model and its sub-collections share.
+pub(crate) struct Store {
+    pub device: Device,
+    values: RwLock<()>,
+    gradients: Mutex<()>,
+    /// Rises whenever values may have changed.
+    version: AtomicU64,
+}
+
+impl Store {
+    pub fn new(device: Device) -> Self {
+        Self { device, values: RwLock::new(()), gradients: Mutex::new(()), version: AtomicU64::new(0) }
+    }
+
+    pub fn read(&self) -> RwLockReadGuard<'_, ()> {
+        self.values.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn write(&self) -> RwLockWriteGuard<'_, ()> {
+        let guard = self.values.write().unwrap_or_else(PoisonError::into_inner);
+        self.version.fetch_add(1, Relaxed);
+        guard
+    }
+
+    /// Take the read lock first.
+    pub fn lock_gradients(&self) -> MutexGuard<'_, ()> {
+        lock(&self.gradients)
+    }
+
+    /// Meaningful under either lock.
+    pub fn version(&self) -> u64 {
+        self.version.load(Relaxed)
+    }
+}
+
+/// A trainable tensor or lookup table. Clones share it, and it outlives its model if they do.
+#[derive(Clone)]
+pub struct Parameter(pub(crate) Arc<Weights>);
+
+impl PartialEq for Parameter {
+    /// Whether they are the same parameter, whatever its values.
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(crate) struct Weights {
+    pub store: Arc<Store>,
+    name: String,
+    shape: Shape,
+    /// The shape of one row, for a lookup table.
+    row: Option<Shape>,
+    values: Buffer,
+    gradients: Buffer,
+    is_trainable: AtomicBool,
+    /// Which gradients may be non-zero.
+    pub touched: Mutex<Touched>,
+    pub leases: Leases,
+}
+
+impl Weights {
+    pub fn values(&self) -> Addr {
+        self.values.addr()
+    }
+
+    pub fn gradients(&self) -> Addr {
+        self.gradients.addr()
+    }
+}
+
+impl Parameter {
+    /// Holds zeros. With `rows`, it is a table of that many tensors of `shape`.
+    pub(crate) fn new(store: &Arc<Store>, name: String, shape: Shape, rows: Option<usize>) -> Result<Self> {
+        ensure!(shape.batch() == 1, "a parameter cannot have a batch, as {shape} does");
+        let whole = rows.map_or(Ok(shape), |rows| shape.with_dim(shape.rank(), rows))?;
+        Ok(Self(Arc::new(Weights {
+            store: store.clone(),
+            name,
+            shape: whole,
+            row: rows.map(|_| shape),
+            values: Buffer::new(store.device, whole.size())?,
+            gradients: Buffer::new(store.device, whole.size())?,
+            is_trainable: AtomicBool::new(true),
+            touched: Mutex::new(Touched::new(rows.unwrap_or(0))?),
+            leases: Leases::default(),
+        })))
+    }
+
+    /// The full name, such as `/vanilla-lstm-builder/_0`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The shape of all the values. A table's last axis counts its rows.
+    pub fn shape(&self) -> Shape {
+        self.0.shape
+    }
+
+    /// The shape of one row, if this is a lookup table.
+    pub fn row_shape(&self) -> Option<Shape> {
+        self.0.row
+    }
+
+    /// The number of rows, if this is a lookup table.
+    pub fn rows(&self) -> Option<usize> {
+        self.0.row.as_ref().map(|row| self.0.shape.dim(row.rank()))
+    }
+
+    /// Whether trainers change it.
+    pub fn is_trainable(&self) -> bool {
+        self.0.is_trainable.load(Relaxed)
+    }
+
+    /// Freezes or thaws it. A frozen parameter still gets a gradient, which trainers discard.
+    pub fn set_trainable(&self, is_trainable: bool) {
+        self.0.is_trainable.store(is_trainable, Relaxed);
+    }
+}
