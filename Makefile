@@ -53,7 +53,7 @@ $(PROGRAMS)/%: %.cc include/dynet_rs.h $(CPP_HEADERS) $(wildcard tests/cpp/*.h b
 	@mkdir -p $(@D)
 	$(CXX) -std=c++11 $(WARNINGS) $(CXXFLAGS) -Iinclude -Ibindings/cpp $< -o $@ $(LINK)
 
-TEXT ?= examples/data/fables.txt
+TEXT ?= examples/data/alice.txt
 demo: $(PROGRAMS)/examples/char_lm
 	$< "$(TEXT)"
 

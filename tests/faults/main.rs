@@ -1,0 +1,7 @@
+//! DyNet's known faults, each with its right result. Expected values come from float64 or exact arithmetic.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod core;
+mod graph;
