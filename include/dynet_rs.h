@@ -388,6 +388,53 @@ size_t dy_model_param_count(const struct dy_model *model);
 // Gives a new handle to one of them, by order of creation.
 struct dy_error *dy_model_param_at(const struct dy_model *model, size_t position, struct dy_param **param);
 
+// The mean of the values of each batch element.
+dy_expr dy_mean_elems(struct dy_graph *graph, dy_expr x);
+
+// The mean of the batch elements.
+dy_expr dy_mean_batches(struct dy_graph *graph, dy_expr x);
+
+// The mean over some axes, which the result loses, and over the batch if asked.
+// The sum is divided by `divisor`, or by the number of its terms if that is 0.
+dy_expr dy_mean_dim(struct dy_graph *graph,
+                    dy_expr x,
+                    const uint32_t *axes,
+                    size_t count,
+                    bool over_batch,
+                    uint32_t divisor);
+
+// The mean of the columns.
+dy_expr dy_average_cols(struct dy_graph *graph, dy_expr x);
+
+// `dy_mean_elems` of `x` to the power `order`.
+dy_expr dy_moment_elems(struct dy_graph *graph, dy_expr x, uint32_t order);
+
+// `dy_mean_batches` of `x` to the power `order`.
+dy_expr dy_moment_batches(struct dy_graph *graph, dy_expr x, uint32_t order);
+
+// `dy_mean_dim` of `x` to the power `order`.
+dy_expr dy_moment_dim(struct dy_graph *graph,
+                      dy_expr x,
+                      const uint32_t *axes,
+                      size_t count,
+                      uint32_t order,
+                      bool over_batch,
+                      uint32_t divisor);
+
+// The standard deviation of the values of each batch element. Where it is 0, so is its gradient.
+dy_expr dy_std_elems(struct dy_graph *graph, dy_expr x);
+
+// The standard deviation of the batch elements.
+dy_expr dy_std_batches(struct dy_graph *graph, dy_expr x);
+
+// The standard deviation over some axes. Both of its means are taken as by `dy_mean_dim`.
+dy_expr dy_std_dim(struct dy_graph *graph,
+                   dy_expr x,
+                   const uint32_t *axes,
+                   size_t count,
+                   bool over_batch,
+                   uint32_t divisor);
+
 // Samples of a normal distribution. Like every random node, it is drawn anew by each `dy_forward`.
 dy_expr dy_random_normal(struct dy_graph *graph, const struct dy_shape *shape, float mean, float deviation);
 
@@ -402,6 +449,16 @@ dy_expr dy_noise(struct dy_graph *graph, dy_expr x, float deviation);
 
 // Zeroes each value with probability `rate`, and divides the rest by `1 - rate`.
 dy_expr dy_dropout(struct dy_graph *graph, dy_expr x, float rate);
+
+// The Euclidean norm of each batch element. Where it is 0, so is its gradient.
+dy_expr dy_l2_norm(struct dy_graph *graph, dy_expr x);
+
+// `gain * (x - mean) / (deviation + 1e-8) + bias`, with the mean and the standard deviation of all the values of
+// each batch element. The three arguments broadcast.
+dy_expr dy_layer_norm(struct dy_graph *graph, dy_expr x, dy_expr gain, dy_expr bias);
+
+// Each batch element of `weights`, scaled to have the Euclidean norm `gain`, which is one value.
+dy_expr dy_weight_norm(struct dy_graph *graph, dy_expr weights, dy_expr gain);
 
 // Frees the handle. The model and graphs keep the parameter itself. Null is harmless.
 void dy_param_free(struct dy_param *param);

@@ -37,15 +37,8 @@ pub(crate) struct Instruction {
     pub scalar: Scalar,
     /// The register written. It may be one of those read.
     pub to: usize,
-    /// The registers read; only the first `arity` count.
+    /// The registers read. Those past the instruction's arguments mean nothing.
     pub from: [usize; 3],
-    arity: usize,
-}
-
-impl Instruction {
-    fn reads(&self) -> &[usize] {
-        &self.from[..self.arity]
-    }
 }
 
 #[derive(Debug)]
@@ -56,10 +49,39 @@ pub(crate) struct Program {
     pub ports_used: u64,
 }
 
-/// Collects instructions. Until `finish`, each writes a register of its own, numbered by its position.
+/// All but `Compute` have the value of their first argument and cost nothing: they only direct gradients.
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Compute(Scalar),
+    /// Passes no gradient on.
+    Detach,
+    /// Also passes the gradient to the second argument, multiplied by the third.
+    Slope,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Step {
+    action: Action,
+    /// The positions of earlier steps; only the first `arity` count.
+    from: [usize; 3],
+    arity: usize,
+}
+
+impl Step {
+    fn args(&self) -> &[usize] {
+        &self.from[..self.arity]
+    }
+}
+
+/// The step that computes the value of the one at `id`.
+fn source(steps: &[Step], id: usize) -> usize {
+    if matches!(steps[id].action, Action::Compute(_)) { id } else { source(steps, steps[id].from[0]) }
+}
+
+/// Collects the steps of a program. A step that repeats an earlier one is that one.
 #[derive(Default)]
 pub(crate) struct Recorder {
-    code: RefCell<Vec<Instruction>>,
+    steps: RefCell<Vec<Step>>,
 }
 
 /// A value in a program being recorded.
@@ -70,15 +92,18 @@ pub(crate) struct Term<'a> {
 }
 
 impl Recorder {
-    fn record(&self, scalar: Scalar, args: &[Term<'_>]) -> Term<'_> {
+    fn add_step(&self, action: Action, args: &[Term<'_>]) -> Term<'_> {
         let from = std::array::from_fn(|i| args.get(i).map_or(0, |arg| arg.id));
-        let mut code = self.code.borrow_mut();
-        let known = code.iter().position(|earlier| earlier.scalar == scalar && earlier.from == from);
-        let id = known.unwrap_or(code.len());
-        if known.is_none() {
-            code.push(Instruction { scalar, to: id, from, arity: args.len() });
-        }
+        let (step, mut steps) = (Step { action, from, arity: args.len() }, self.steps.borrow_mut());
+        let id = steps.iter().position(|&earlier| earlier == step).unwrap_or_else(|| {
+            steps.push(step);
+            steps.len() - 1
+        });
         Term { recorder: self, id }
+    }
+
+    fn record(&self, scalar: Scalar, args: &[Term<'_>]) -> Term<'_> {
+        self.add_step(Action::Compute(scalar), args)
     }
 
     pub fn load(&self, port: usize) -> Term<'_> {
@@ -95,23 +120,28 @@ impl Recorder {
 
     /// Makes the program read `term` from a port instead of computing it.
     pub fn load_instead(&self, term: Term<'_>, port: usize) {
-        self.code.borrow_mut()[term.id] =
-            Instruction { scalar: Scalar::Load(port), to: term.id, from: [0; 3], arity: 0 };
+        let mut steps = self.steps.borrow_mut();
+        let id = source(&steps, term.id);
+        steps[id] = Step { action: Action::Compute(Scalar::Load(port)), from: [0; 3], arity: 0 };
     }
 
     /// Reverse-mode differentiation: given each result with its gradient, the gradient of each of `inputs`.
     pub fn gradients<'a>(&'a self, results: &[(Term<'a>, Term<'a>)], inputs: &[Term<'a>]) -> Vec<Term<'a>> {
-        let code = self.code.borrow().clone();
-        let mut sums: Vec<Option<Term<'a>>> = vec![None; code.len()];
+        let steps = self.steps.borrow().clone();
+        let mut sums: Vec<Option<Term<'a>>> = vec![None; steps.len()];
         let add = |sum: &mut Option<Term<'a>>, part| *sum = Some(sum.map_or(part, |sum| sum + part));
         for &(result, gradient) in results {
             add(&mut sums[result.id], gradient);
         }
-        for instruction in code.iter().rev() {
-            let Some(gradient) = sums[instruction.to] else { continue };
+        for (id, step) in steps.iter().enumerate().rev() {
+            let Some(gradient) = sums[id] else { continue };
             let term = |id| Term { recorder: self, id };
-            let parts = derivatives(instruction.scalar, instruction.from.map(term), term(instruction.to), gradient);
-            for (&arg, part) in instruction.reads().iter().zip(parts) {
+            let parts = match step.action {
+                Action::Compute(scalar) => derivatives(scalar, step.from.map(term), term(id), gradient),
+                Action::Detach => [None; 3],
+                Action::Slope => [Some(gradient), Some(gradient * term(step.from[2])), None],
+            };
+            for (&arg, part) in step.args().iter().zip(parts) {
                 part.into_iter().for_each(|part| add(&mut sums[arg], part));
             }
         }
@@ -120,30 +150,30 @@ impl Recorder {
 
     /// Drops what no store needs, and shares registers between values that are not alive together.
     pub fn finish(&self) -> Program {
-        let recorded = self.code.borrow();
-        let mut last_read: Vec<Option<usize>> = vec![None; recorded.len()];
-        for instruction in recorded.iter().rev() {
-            if matches!(instruction.scalar, Scalar::Store(_)) {
-                last_read[instruction.to] = Some(instruction.to);
+        let steps = self.steps.borrow();
+        let mut last_read: Vec<Option<usize>> = vec![None; steps.len()];
+        for (id, step) in steps.iter().enumerate().rev() {
+            if matches!(step.action, Action::Compute(Scalar::Store(_))) {
+                last_read[id] = Some(id);
             }
-            if last_read[instruction.to].is_some() {
-                instruction.reads().iter().for_each(|&arg| _ = last_read[arg].get_or_insert(instruction.to));
+            if last_read[id].is_some() {
+                step.args().iter().for_each(|&arg| _ = last_read[source(&steps, arg)].get_or_insert(id));
             }
         }
 
         let mut program = Program { code: Vec::new(), registers: 0, ports_used: 0 };
-        let mut register_of = vec![0; recorded.len()];
+        let mut register_of = vec![0; steps.len()];
         let mut busy_until: Vec<usize> = Vec::new();
-        for instruction in recorded.iter() {
-            let Some(until) = last_read[instruction.to] else { continue };
-            let from = instruction.from.map(|arg| register_of[arg]);
-            let to = busy_until.iter().position(|&busy| busy <= instruction.to).unwrap_or(busy_until.len());
+        for (id, step) in steps.iter().enumerate() {
+            let (Some(until), Action::Compute(scalar)) = (last_read[id], step.action) else { continue };
+            let from = step.from.map(|arg| register_of[source(&steps, arg)]);
+            let to = busy_until.iter().position(|&busy| busy <= id).unwrap_or(busy_until.len());
             busy_until.resize(busy_until.len().max(to + 1), 0);
-            (busy_until[to], register_of[instruction.to]) = (until, to);
-            if let Scalar::Load(port) | Scalar::Store(port) = instruction.scalar {
+            (busy_until[to], register_of[id]) = (until, to);
+            if let Scalar::Load(port) | Scalar::Store(port) = scalar {
                 program.ports_used |= 1 << port;
             }
-            program.code.push(Instruction { to, from, ..*instruction });
+            program.code.push(Instruction { scalar, to, from });
         }
         program.registers = busy_until.len();
         program
@@ -203,6 +233,13 @@ instructions! {
 impl Term<'_> {
     pub fn constant(self, value: f32) -> Self {
         self.recorder.constant(value)
+    }
+
+    /// The same value, with the given derivative for each of some terms in place of those of its arithmetic.
+    /// That arithmetic may cancel, or multiply 0 by infinity, where the derivative itself is harmless.
+    pub fn with_slopes(self, slopes: &[(Self, Self)]) -> Self {
+        let detached = self.recorder.add_step(Action::Detach, &[self]);
+        slopes.iter().fold(detached, |value, &(x, slope)| self.recorder.add_step(Action::Slope, &[value, x, slope]))
     }
 }
 

@@ -71,7 +71,7 @@ impl Builder {
         })
     }
 
-    fn sum_over(&mut self, x: Expr, axes: u8) -> Result<Expr> {
+    pub(super) fn sum_over(&mut self, x: Expr, axes: u8) -> Result<Expr> {
         self.map_and_sum(&[x], axes, |x| x[0])
     }
 }
