@@ -1,0 +1,151 @@
+// Products, softmaxes, selection and the LSTM's nodes.
+#ifndef DYNET_RS_EXPR_STRUCTURE_H_
+#define DYNET_RS_EXPR_STRUCTURE_H_
+
+#include "dynet/detail/expression.h"
+
+namespace dynet {
+
+// Products.
+
+inline Expression operator*(const Expression& x, const Expression& y) { return dynet_rs::node(dy_matmul, x, y); }
+inline Expression affine_transform(const std::initializer_list<Expression>& xs) {
+  return dynet_rs::list_node("affine_transform", dy_affine_transform, xs);
+}
+inline Expression affine_transform(const std::vector<Expression>& xs) {
+  return dynet_rs::list_node("affine_transform", dy_affine_transform, xs);
+}
+
+// Softmaxes. Indices passed by pointer are read when their node is evaluated.
+
+inline Expression softmax(const Expression& x, unsigned axis = 0) { return dynet_rs::node(dy_softmax, x, axis); }
+inline Expression log_softmax(const Expression& x) { return dynet_rs::node(dy_log_softmax, x); }
+
+inline Expression pickneglogsoftmax(const Expression& x, unsigned index) {
+  return dynet_rs::node(dy_pickneglogsoftmax, x, index);
+}
+inline Expression pickneglogsoftmax(const Expression& x, const unsigned* index) {
+  return dynet_rs::node_from(index, dy_pickneglogsoftmax_batch, x, nullptr, 1u);
+}
+inline Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>& indices) {
+  return dynet_rs::node(dy_pickneglogsoftmax_batch, x, indices.data(), indices.size());
+}
+inline Expression pickneglogsoftmax(const Expression& x, const std::vector<unsigned>* indices) {
+  return dynet_rs::node_from(indices, dy_pickneglogsoftmax_batch, x, nullptr, dynet_rs::size_of(indices));
+}
+
+// Selection.
+
+inline Expression pick(const Expression& x, unsigned index, unsigned axis = 0) {
+  return dynet_rs::node(dy_pick, x, index, axis);
+}
+inline Expression pick(const Expression& x, const unsigned* index, unsigned axis = 0) {
+  return dynet_rs::node_from(index, dy_pick_batch, x, nullptr, 1u, axis);
+}
+inline Expression pick(const Expression& x, const std::vector<unsigned>& indices, unsigned axis = 0) {
+  return dynet_rs::node(dy_pick_batch, x, indices.data(), indices.size(), axis);
+}
+inline Expression pick(const Expression& x, const std::vector<unsigned>* indices, unsigned axis = 0) {
+  return dynet_rs::node_from(indices, dy_pick_batch, x, nullptr, dynet_rs::size_of(indices), axis);
+}
+
+inline Expression pick_batch_elem(const Expression& x, unsigned index) {
+  return dynet_rs::node(dy_pick_batch_elems, x, &index, 1u);
+}
+inline Expression pick_batch_elem(const Expression& x, const unsigned* index) {
+  return dynet_rs::node_from(index, dy_pick_batch_elems, x, nullptr, 1u);
+}
+inline Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>& indices) {
+  return dynet_rs::node(dy_pick_batch_elems, x, indices.data(), indices.size());
+}
+inline Expression pick_batch_elems(const Expression& x, const std::vector<unsigned>* indices) {
+  return dynet_rs::node_from(indices, dy_pick_batch_elems, x, nullptr, dynet_rs::size_of(indices));
+}
+
+inline Expression select_rows(const Expression& x, const std::vector<unsigned>& indices) {
+  return dynet_rs::node(dy_select_rows, x, indices.data(), indices.size());
+}
+inline Expression select_rows(const Expression& x, const std::vector<unsigned>* indices) {
+  return dynet_rs::node_from(indices, dy_select_rows, x, nullptr, dynet_rs::size_of(indices));
+}
+
+inline Expression select_cols(const Expression& x, const std::vector<unsigned>& indices) {
+  return dynet_rs::node(dy_select_cols, x, indices.data(), indices.size());
+}
+inline Expression select_cols(const Expression& x, const std::vector<unsigned>* indices) {
+  return dynet_rs::node_from(indices, dy_select_cols, x, nullptr, dynet_rs::size_of(indices));
+}
+
+inline Expression pick_range(const Expression& x, unsigned start, unsigned end, unsigned axis = 0) {
+  return dynet_rs::node(dy_pick_range, x, start, end, axis);
+}
+inline Expression pickrange(const Expression& x, unsigned start, unsigned end) { return pick_range(x, start, end); }
+
+inline Expression strided_select(const Expression& x, const std::vector<int>& strides,
+                                 const std::vector<int>& from = {}, const std::vector<int>& to = {}) {
+  const auto as_unsigned = [](const std::vector<int>& numbers) -> const uint32_t* {
+    for (int number : numbers) DYNET_ARG_CHECK(number >= 0, "strided_select: " << number << " is negative")
+    return reinterpret_cast<const uint32_t*>(numbers.data());
+  };
+  return dynet_rs::node(dy_strided_select, x, as_unsigned(strides), strides.size(), as_unsigned(from), from.size(),
+                        as_unsigned(to), to.size());
+}
+
+inline Expression reshape(const Expression& x, const Dim& dim) { return dynet_rs::node(dy_reshape, x, dim); }
+inline Expression transpose(const Expression& x, const std::vector<unsigned>& axes = {1, 0}) {
+  return dynet_rs::node(dy_transpose, x, axes.data(), axes.size());
+}
+
+inline Expression concatenate(const std::initializer_list<Expression>& xs, unsigned axis = 0) {
+  return dynet_rs::list_node("concatenate", dy_concatenate, xs, axis);
+}
+inline Expression concatenate(const std::vector<Expression>& xs, unsigned axis = 0) {
+  return dynet_rs::list_node("concatenate", dy_concatenate, xs, axis);
+}
+inline Expression concatenate_cols(const std::initializer_list<Expression>& xs) {
+  return dynet_rs::list_node("concatenate_cols", dy_concatenate, xs, 1u);
+}
+inline Expression concatenate_cols(const std::vector<Expression>& xs) {
+  return dynet_rs::list_node("concatenate_cols", dy_concatenate, xs, 1u);
+}
+inline Expression concatenate_to_batch(const std::initializer_list<Expression>& xs) {
+  return dynet_rs::list_node("concatenate_to_batch", dy_concatenate_to_batch, xs);
+}
+inline Expression concatenate_to_batch(const std::vector<Expression>& xs) {
+  return dynet_rs::list_node("concatenate_to_batch", dy_concatenate_to_batch, xs);
+}
+
+// The LSTM's nodes.
+
+inline Expression vanilla_lstm_gates_dropout_concat(const std::vector<Expression>& xs, const Expression& h,
+                                                    const Expression& wx, const Expression& wh, const Expression& b,
+                                                    const Expression& x_mask, const Expression& h_mask,
+                                                    real weight_noise = 0) {
+  return dynet_rs::list_node("vanilla_lstm_gates", dy_lstm_gates_general, xs, h, wx, wh, b, x_mask, h_mask,
+                             weight_noise, 1.f);
+}
+inline Expression vanilla_lstm_gates_concat(const std::vector<Expression>& xs, const Expression& h,
+                                            const Expression& wx, const Expression& wh, const Expression& b,
+                                            real weight_noise = 0) {
+  return vanilla_lstm_gates_dropout_concat(xs, h, wx, wh, b, Expression(), Expression(), weight_noise);
+}
+inline Expression vanilla_lstm_gates_dropout(const Expression& x, const Expression& h, const Expression& wx,
+                                             const Expression& wh, const Expression& b, const Expression& x_mask,
+                                             const Expression& h_mask, real weight_noise = 0) {
+  const dy_expr input = x.raw();
+  return dynet_rs::leaf(dy_lstm_gates_general, x, &input, 1u, h, wx, wh, b, x_mask, h_mask, weight_noise, 1.f);
+}
+inline Expression vanilla_lstm_gates(const Expression& x, const Expression& h, const Expression& wx,
+                                     const Expression& wh, const Expression& b, real weight_noise = 0) {
+  return vanilla_lstm_gates_dropout(x, h, wx, wh, b, Expression(), Expression(), weight_noise);
+}
+inline Expression vanilla_lstm_c(const Expression& c, const Expression& gates) {
+  return dynet_rs::node(dy_lstm_c, c, gates);
+}
+inline Expression vanilla_lstm_h(const Expression& c, const Expression& gates) {
+  return dynet_rs::node(dy_lstm_h, c, gates);
+}
+
+}  // namespace dynet
+
+#endif
