@@ -42,6 +42,8 @@ typedef enum dy_error_kinds {
   DY_OUT_OF_MEMORY = 5,
   // A fault in this library.
   DY_INTERNAL = 6,
+  // The forward or backward pass of a custom node failed.
+  DY_CALLBACK = 7,
 } dy_error_kinds;
 
 // The ways in which a parameter can start.
@@ -99,6 +101,41 @@ typedef struct dy_shape {
   // The number of batch elements.
   uint32_t batch;
 } dy_shape;
+
+// A dense tensor that a custom node reads. It is valid until the callback returns.
+typedef struct dy_tensor {
+  struct dy_shape shape;
+  const float *values;
+} dy_tensor;
+
+// An operation written by the caller. `forward` and `backward` run on the thread that evaluates the graph. Each
+// returns null, or a message that is copied at once into a `DY_CALLBACK` error. No callback may throw or jump out.
+// They may read parameters and run other graphs. Calls on their own graph are refused, and so are calls that would
+// change the values of a model that it uses.
+typedef struct dy_custom_node {
+  // What errors call the node. It is copied, and may be null.
+  const char *name;
+  // Passed to each callback.
+  void *data;
+  // The size in bytes of `aux`: memory for this node alone, aligned to 64 bytes, that holds zeros at first and
+  // keeps its address and contents between callbacks. With a size of 0, `aux` is null.
+  size_t aux_size;
+  // Writes the result, which holds zeros at first.
+  const char *(*forward)(void *data, void *aux, const struct dy_tensor *args, size_t count, float *result);
+  // Adds to `to` the gradient of `args[arg]`, given the result's `gradient`. It runs for each argument that needs
+  // a gradient, and may run again after the same `forward`. If it is null, a backward pass that needs it fails.
+  const char *(*backward)(void *data,
+                          void *aux,
+                          const struct dy_tensor *args,
+                          size_t count,
+                          const struct dy_tensor *result,
+                          const float *gradient,
+                          size_t arg,
+                          float *to);
+  // Called once, while `aux` still lives: when the node is reverted, cleared or freed, or at once if it is refused.
+  // It may be null.
+  void (*destroy)(void *data);
+} dy_custom_node;
 
 // How a parameter starts.
 typedef struct dy_init {
@@ -227,6 +264,13 @@ dy_expr dy_affine_transform(struct dy_graph *graph, const dy_expr *xs, size_t co
 
 // `x`, with no gradient flowing back through it.
 dy_expr dy_nobackprop(struct dy_graph *graph, dy_expr x);
+
+// A node of `shape` that the callbacks compute from `args`. `*node` is copied.
+dy_expr dy_custom(struct dy_graph *graph,
+                  const struct dy_custom_node *node,
+                  const dy_expr *args,
+                  size_t count,
+                  const struct dy_shape *shape);
 
 // One of `dy_error_kinds`.
 int32_t dy_error_kind(const struct dy_error *error);

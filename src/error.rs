@@ -1,5 +1,6 @@
 //! The one error type of the library.
 
+use std::any::Any;
 use std::collections::TryReserveError;
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub enum ErrorKind {
     OutOfMemory = 5,
     /// A fault in this library.
     Internal = 6,
+    /// The forward or backward pass of a custom node failed.
+    Callback = 7,
 }
 
 /// A failure: its kind, the operation it happened in, and the cause.
@@ -95,6 +98,12 @@ impl From<TryReserveError> for Error {
     fn from(_: TryReserveError) -> Self {
         Self::OUT_OF_MEMORY
     }
+}
+
+/// The text of a caught panic.
+pub(crate) fn panic_message(payload: &dyn Any) -> &str {
+    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    message.unwrap_or("unknown")
 }
 
 /// Returns an `InvalidArgument` error with the formatted cause unless the condition holds.

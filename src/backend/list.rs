@@ -4,9 +4,20 @@ use super::{Addr, Block, Command, Port, Table, Target};
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
 
+/// A place between commands where the host runs a pass of a custom node.
+#[derive(Clone, Copy)]
+pub(crate) struct Pause {
+    /// How many commands come before it.
+    pub position: usize,
+    pub node: u32,
+    /// The argument whose gradient is wanted, or none for the forward pass.
+    pub arg: Option<usize>,
+}
+
 #[derive(Default)]
 pub(crate) struct CommandList {
     pub commands: Vec<Command>,
+    pub pauses: Vec<Pause>,
     /// Commands that add to a model's gradients. They run last, under its gradient lock.
     pub to_model: Vec<Command>,
     pub tables: Vec<Addr>,
@@ -16,6 +27,7 @@ pub(crate) struct CommandList {
 impl CommandList {
     pub fn clear(&mut self) {
         self.commands.clear();
+        self.pauses.clear();
         self.to_model.clear();
         self.tables.clear();
         self.ports.clear();

@@ -25,6 +25,8 @@ pub enum dy_error_kinds {
     DY_OUT_OF_MEMORY = 5,
     /// A fault in this library.
     DY_INTERNAL = 6,
+    /// The forward or backward pass of a custom node failed.
+    DY_CALLBACK = 7,
 }
 
 /// A failure. The caller frees it with `dy_error_free`.

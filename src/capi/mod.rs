@@ -8,6 +8,7 @@
 mod activations;
 mod arguments;
 mod arithmetic;
+mod custom;
 mod error;
 mod evaluation;
 mod graph;
@@ -28,7 +29,7 @@ mod trainer;
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, panic_message};
 
 /// Turns a panic into an error. The body of every export runs inside it.
 #[inline(always)]
@@ -38,8 +39,7 @@ fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
 
 #[cold]
 fn internal_error(payload: &dyn Any) -> Error {
-    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-    Error::new(ErrorKind::Internal, format_args!("a fault in dynet-rs: {}", message.unwrap_or("unknown"))).settle()
+    Error::new(ErrorKind::Internal, format_args!("a fault in dynet-rs: {}", panic_message(payload))).settle()
 }
 
 /// For an export that cannot report an error: a failure gives zero, false or null.

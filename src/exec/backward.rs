@@ -79,7 +79,7 @@ impl Engine {
         });
         self.plan = plan;
         outcome?;
-        self.execute(|list| &list.commands, &start.seed)
+        self.execute_pass(graph, &start.seed)
     }
 
     /// Leaves a plan that covers the root's ancestors, with every value that the pass will read in place.

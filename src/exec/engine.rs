@@ -127,7 +127,7 @@ impl Engine {
     }
 
     /// Runs one of the lists of commands. The caller holds the locks for the parameters that it touches.
-    pub fn execute(&mut self, choose: fn(&CommandList) -> &[Command], host: &[f32]) -> Result<()> {
+    pub fn execute(&mut self, choose: impl FnOnce(&CommandList) -> &[Command], host: &[f32]) -> Result<()> {
         let CommandList { tables, ports, .. } = &self.list;
         let operands = Operands { tables, ports, programs: &self.programs.list, host };
         self.scratch.rewind(ArenaMark::default());

@@ -67,8 +67,9 @@ impl Engine {
         let mut plan = mem::take(&mut self.plan);
         let outcome = self.compute(graph, effort, &mut plan);
         (self.plan, self.plan_is_whole) = (plan, outcome.is_ok() && first == 0);
-        outcome?;
+        // After a failure the nodes stay missing, so they run again only for an expression that needs them.
         self.reached = first.max(target as usize + 1);
+        outcome?;
         failures.into_iter().find(|&(node, _)| node == base).map_or(Ok(()), |(_, error)| Err(error))
     }
 
@@ -162,7 +163,7 @@ impl Engine {
             }
             op.forward(&mut self.batch(graph, step.key, tasks, &plan.operands))?;
         }
-        self.execute(|list| &list.commands, &graph.host)?;
+        self.execute_pass(graph, &graph.host)?;
         plan.tasks.iter().for_each(|task| self.states[task.node as usize] = State::Ready);
         self.work.nodes += plan.tasks.len();
         self.work.batches += plan.steps.len();

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod backward;
+mod custom;
 mod engine;
 mod forward;
 mod read;

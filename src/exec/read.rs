@@ -74,11 +74,11 @@ fn check_room(graph: &Builder, node: NodeId, to: &[f32]) -> Result<()> {
 }
 
 impl Engine {
-    fn value_place(&self, graph: &Builder, node: NodeId) -> Place {
+    pub(super) fn value_place(&self, graph: &Builder, node: NodeId) -> Place {
         Place::of_value(&graph.nodes[node], &self.values)
     }
 
-    fn download(&self, graph: &Builder, node: NodeId, from: Place, to: &mut [f32]) -> Result<()> {
+    pub(super) fn download(&self, graph: &Builder, node: NodeId, from: Place, to: &mut [f32]) -> Result<()> {
         let len = graph.shape_of(node).element_size();
         for (element, to) in to.chunks_mut(if from.stride == len { to.len() } else { len }).enumerate() {
             // SAFETY: `to` has the node's size, and `from` is where the node's value or gradient lies.

@@ -143,7 +143,7 @@ impl Trainer {
     fn try_update(&mut self) -> Result<f64> {
         let rule = self.method.rule(&self.options, self.steps);
         self.adopt_new_parameters(rule)?;
-        let (_values, device) = (self.model.store().write(), self.model.store().device);
+        let (_values, device) = (self.model.store().write()?, self.model.store().device);
         self.spans.clear();
         for trained in &mut self.trained {
             trained.prepare(self.options.sparse_updates, &mut self.spans)?;

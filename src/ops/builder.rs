@@ -2,6 +2,7 @@
 
 use hashbrown::HashTable;
 
+use super::custom::Owned;
 use super::indices::Deferred;
 use super::{Lineage, Op, Operation};
 use crate::error::{Error, Result};
@@ -28,6 +29,8 @@ pub struct Builder {
     /// Indices and other whole numbers that belong to single nodes.
     pub(crate) numbers: Vec<usize>,
     pub(crate) deferred: Vec<Deferred>,
+    /// The user's values for custom nodes, in order.
+    pub(crate) customs: Vec<Owned>,
     /// The parameters in use. A node refers to one by its position here, its slot.
     pub(crate) slots: Vec<Parameter>,
     pub(super) slot_ids: HashTable<u32>,
@@ -236,6 +239,7 @@ impl Builder {
         self.host.truncate(mark.host);
         self.numbers.truncate(mark.numbers);
         self.deferred.truncate(mark.deferred);
+        self.drop_customs(mark.nodes);
     }
 
     /// Drops every node. Returns whether the keys were dropped too.

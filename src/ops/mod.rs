@@ -8,6 +8,7 @@ mod arithmetic;
 mod batch;
 mod builder;
 mod concatenate;
+mod custom;
 mod flow;
 mod gradients;
 mod indices;
@@ -27,6 +28,7 @@ mod sums;
 pub(crate) use batch::{Batch, Of, Place, Programs, Task};
 pub use builder::Builder;
 pub(crate) use builder::Mark;
+pub use custom::{CustomNode, CustomResult, Tensor};
 pub(crate) use flow::BLOCKS_GRADIENT;
 pub(crate) use gradients::{Cover, Gradients, Pass};
 pub use indices::Indices;
@@ -101,6 +103,7 @@ macro_rules! operations {
 
 operations! {
     concatenate::Concatenate,
+    custom::Custom,
     inputs::Constant,
     inputs::Input,
     lstm::LstmCell,

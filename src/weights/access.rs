@@ -44,7 +44,7 @@ impl Parameter {
     /// Replaces the values from position `start` on.
     pub fn write_values(&self, start: usize, from: &[f32]) -> Result<()> {
         self.check_range(start, from.len())?;
-        let _values = self.0.store.write();
+        let _values = self.0.store.write()?;
         self.save_for_lease()?;
         self.upload(start, from)
     }

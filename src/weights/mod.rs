@@ -6,18 +6,20 @@
 #![allow(unsafe_code)]
 
 mod access;
+mod held;
 mod lease;
 mod touched;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+pub(crate) use held::HeldStores;
 pub(crate) use lease::Lease;
 use lease::Leases;
 pub(crate) use touched::Touched;
 
 use crate::backend::{Addr, Buffer, Device};
-use crate::error::{Result, ensure};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::graph::Shape;
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
@@ -39,14 +41,18 @@ impl Store {
         Self { device, values: RwLock::new(()), gradients: Mutex::new(()), version: AtomicU64::new(0) }
     }
 
-    pub fn read(&self) -> RwLockReadGuard<'_, ()> {
-        self.values.read().unwrap_or_else(PoisonError::into_inner)
+    /// Gives no guard inside a custom node whose graph has the lock already.
+    pub fn read(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        (!HeldStores::include(self)).then(|| self.values.read().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub fn write(&self) -> RwLockWriteGuard<'_, ()> {
+    pub fn write(&self) -> Result<RwLockWriteGuard<'_, ()>> {
+        if HeldStores::include(self) {
+            return Err(Error::new(ErrorKind::InvalidState, "a custom node cannot change a model that its graph uses"));
+        }
         let guard = self.values.write().unwrap_or_else(PoisonError::into_inner);
         self.version.fetch_add(1, Relaxed);
-        guard
+        Ok(guard)
     }
 
     /// Take the read lock first.

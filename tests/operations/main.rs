@@ -19,13 +19,14 @@ macro_rules! families {
 }
 
 mod arithmetic;
+mod custom;
 mod lstm;
 mod moments;
 mod products;
 mod reductions;
 mod selection;
 
-families!(arithmetic, lstm, moments, products, reductions, selection);
+families!(arithmetic, custom, lstm, moments, products, reductions, selection);
 
 /// Exports that make an expression from no other, or from chance, and so have tests of their own.
 const NOT_IN_THE_TABLE: &str = "graph_expr_at input scalar_input parameter const_parameter lookup lookup_batch \
