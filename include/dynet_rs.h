@@ -44,6 +44,8 @@ typedef enum dy_error_kinds {
   DY_INTERNAL = 6,
   // The forward or backward pass of a custom node failed.
   DY_CALLBACK = 7,
+  // A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
+  DY_FILE = 8,
 } dy_error_kinds;
 
 // The ways in which a parameter can start.
@@ -75,6 +77,13 @@ typedef enum dy_cells {
   // DyNet's `CompactVanillaLSTMBuilder`: the same, under another name in the model.
   DY_COMPACT_LSTM = 1,
 } dy_cells;
+
+// Bytes that the library made, such as a saved model. The caller frees them with `dy_bytes_free`.
+typedef struct dy_bytes dy_bytes;
+
+// Numbers words from 0 in the order in which they are first seen. A word is any bytes, passed with their length.
+// Any number of threads may use it at once.
+typedef struct dy_dict dy_dict;
 
 // A failure. The caller frees it with `dy_error_free`.
 typedef struct dy_error dy_error;
@@ -265,12 +274,51 @@ dy_expr dy_affine_transform(struct dy_graph *graph, const dy_expr *xs, size_t co
 // `x`, with no gradient flowing back through it.
 dy_expr dy_nobackprop(struct dy_graph *graph, dy_expr x);
 
+// The first byte. They live as long as the handle, and no NUL follows them.
+const char *dy_bytes_data(const struct dy_bytes *bytes);
+
+// How many bytes there are.
+size_t dy_bytes_size(const struct dy_bytes *bytes);
+
+// Frees them. Null is harmless.
+void dy_bytes_free(struct dy_bytes *bytes);
+
 // A node of `shape` that the callbacks compute from `args`. `*node` is copied.
 dy_expr dy_custom(struct dy_graph *graph,
                   const struct dy_custom_node *node,
                   const dy_expr *args,
                   size_t count,
                   const struct dy_shape *shape);
+
+// Makes an empty dictionary.
+struct dy_error *dy_dict_new(struct dy_dict **dict);
+
+// Frees a dictionary. Null is harmless.
+void dy_dict_free(struct dy_dict *dict);
+
+// The number of words.
+size_t dy_dict_size(const struct dy_dict *dict);
+
+// Gives the id of a word. A new word is added; once frozen, it gets the unknown word's id, or is an error without one.
+struct dy_error *dy_dict_convert(struct dy_dict *dict, const char *word, size_t length, uint32_t *id);
+
+// Whether it holds the word. If so, `id` gets its id, unless that is null.
+bool dy_dict_find(const struct dy_dict *dict, const char *word, size_t length, uint32_t *id);
+
+// Gives the word with this id. It lives as long as the dictionary, and no NUL follows it.
+struct dy_error *dy_dict_word(const struct dy_dict *dict, uint32_t id, const char **word, size_t *length);
+
+// Stops `dy_dict_convert` from adding words.
+struct dy_error *dy_dict_freeze(struct dy_dict *dict);
+
+// Whether it is frozen.
+bool dy_dict_is_frozen(const struct dy_dict *dict);
+
+// Makes this word, which is added if it is new, stand for all that a frozen dictionary lacks. It can be set once.
+struct dy_error *dy_dict_set_unknown(struct dy_dict *dict, const char *word, size_t length);
+
+// Whether the unknown word is set. If so, `id` gets its id, unless that is null.
+bool dy_dict_unknown(const struct dy_dict *dict, uint32_t *id);
 
 // One of `dy_error_kinds`.
 int32_t dy_error_kind(const struct dy_error *error);

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Internal = 6,
     /// The forward or backward pass of a custom node failed.
     Callback = 7,
+    /// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
+    File = 8,
 }
 
 /// A failure: its kind, the operation it happened in, and the cause.

@@ -28,6 +28,7 @@ mod capi;
 mod error;
 mod exec;
 mod fallible;
+mod files;
 mod graph;
 mod model;
 mod ops;

@@ -27,6 +27,8 @@ pub enum dy_error_kinds {
     DY_INTERNAL = 6,
     /// The forward or backward pass of a custom node failed.
     DY_CALLBACK = 7,
+    /// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
+    DY_FILE = 8,
 }
 
 /// A failure. The caller frees it with `dy_error_free`.

@@ -8,7 +8,9 @@
 mod activations;
 mod arguments;
 mod arithmetic;
+mod bytes;
 mod custom;
+mod dict;
 mod error;
 mod evaluation;
 mod graph;

@@ -1,11 +1,13 @@
 //! What a program trains: collections of parameters, their initial values, recurrent layers, and trainers.
 
 mod collection;
+mod dict;
 mod init;
 mod rnn;
 mod trainer;
 
 pub use collection::Model;
+pub use dict::Dict;
 pub use init::Init;
 pub use rnn::{Cell, Rnn};
 pub use trainer::{Method, Trainer, TrainerOptions};
