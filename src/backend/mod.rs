@@ -13,7 +13,7 @@ use std::fmt;
 
 pub(crate) use command::*;
 pub(crate) use list::{CommandList, Pause};
-pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer};
+pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
 pub(crate) use rule::{MAX_MOMENTS, Rule, Update, UpdateSpan};
 

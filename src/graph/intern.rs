@@ -141,7 +141,8 @@ impl<Op> Index<KeyId> for Keys<Op> {
 #[inline(always)]
 fn hash_key(op: &impl Hash, colour: u32, words: &[u32]) -> u64 {
     let mut hasher = FxHasher::default();
-    (op, colour).hash(&mut hasher);
+    op.hash(&mut hasher);
+    hasher.write_u32(colour);
     words.iter().for_each(|&word| hasher.write_u32(word));
     hasher.finish()
 }

@@ -34,6 +34,9 @@ pub(crate) use gradients::{Cover, Gradients, Pass};
 pub use indices::Indices;
 pub use lstm::LstmWeights;
 
+use std::hash::{Hash, Hasher};
+use std::mem;
+
 use crate::error::Result;
 use crate::graph::{Role, Shape};
 
@@ -78,9 +81,28 @@ pub(crate) trait Operation {
 
 macro_rules! operations {
     ($($family:ident::$name:ident,)*) => {
-        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Eq)]
         pub(crate) enum Op {
             $($name($family::$name),)*
+        }
+
+        // Not derived, so that they inline where a node is added and shrink to the one operation there.
+        impl PartialEq for Op {
+            #[inline(always)]
+            fn eq(&self, other: &Self) -> bool {
+                match other {
+                    $(Self::$name(other) => matches!(self, Self::$name(op) if op == other),)*
+                }
+            }
+        }
+
+        impl Hash for Op {
+            #[inline(always)]
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                match self {
+                    $(Self::$name(op) => (mem::discriminant(self), op).hash(state),)*
+                }
+            }
         }
 
         impl Op {

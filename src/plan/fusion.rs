@@ -86,6 +86,7 @@ impl Fusion {
         operands.try_reserve(MAX_OPERANDS.max(count))?;
         // An argument that is broadcast would be computed many times over.
         let is_full_size = |arg: NodeId| match node.role {
+            Role::Elementwise if graph.nodes[arg].shape == node.shape => true,
             Role::Elementwise => graph.shape_of(arg).size() == graph.shapes[node.shape].size(),
             _ => args
                 .iter()

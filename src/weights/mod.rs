@@ -18,7 +18,7 @@ pub(crate) use lease::Lease;
 use lease::Leases;
 pub(crate) use touched::Touched;
 
-use crate::backend::{Addr, Buffer, Device};
+use crate::backend::{Addr, Buffer, Device, Slab};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::graph::Shape;
 
@@ -34,11 +34,18 @@ pub(crate) struct Store {
     gradients: Mutex<()>,
     /// Rises whenever values may have changed.
     version: AtomicU64,
+    slab: Mutex<Slab>,
 }
 
 impl Store {
     pub fn new(device: Device) -> Self {
-        Self { device, values: RwLock::new(()), gradients: Mutex::new(()), version: AtomicU64::new(0) }
+        Self {
+            device,
+            values: RwLock::new(()),
+            gradients: Mutex::new(()),
+            version: AtomicU64::new(0),
+            slab: Mutex::default(),
+        }
     }
 
     /// Gives no guard inside a custom node whose graph has the lock already.
@@ -111,7 +118,7 @@ impl Parameter {
             name,
             shape: whole,
             row: rows.map(|_| shape),
-            values: Buffer::new(store.device, whole.size())?,
+            values: lock(&store.slab).allocate(store.device, whole.size())?,
             gradients: Buffer::new(store.device, whole.size())?,
             is_trainable: AtomicBool::new(true),
             touched: Mutex::new(Touched::new(rows.unwrap_or(0))?),

@@ -1,10 +1,9 @@
 //! Cuts a product into blocks that suit the caches, and those into register tiles.
 
 use std::ops::Range;
-use std::ptr;
 
 use super::pack;
-use super::tile::{self, Columns, MAX_COLUMNS, Panel, Strip};
+use super::tile::{self, Inputs, MAX_COLUMNS, Outputs, Stretch, Strips, Tiles};
 use crate::backend::Addr;
 use crate::backend::cpu::simd::Simd;
 
@@ -13,7 +12,7 @@ const MAX_DEPTH: usize = 384;
 /// Floats in a packed block of the left matrix, which should stay in the second-level cache.
 const LEFT_BLOCK: usize = 64 << 10;
 /// The most tiles' worth of a `Right::Rows` that is packed at once.
-const RIGHT_TILES: usize = 256;
+const RIGHT_TILES: usize = 128;
 pub const WORKSPACE: usize = LEFT_BLOCK + MAX_DEPTH * RIGHT_TILES * MAX_COLUMNS;
 
 /// Up to this many columns, a dense matrix is read where it lies.
@@ -37,12 +36,6 @@ pub enum Left<'a> {
 pub enum Right<'a> {
     Columns(&'a [Addr]),
     Rows(&'a [Addr]),
-}
-
-#[derive(Clone, Copy)]
-pub enum Outputs<'a> {
-    Columns { outputs: &'a [Addr], addends: Option<&'a [Addr]> },
-    Dense { at: Addr, accumulate: bool },
 }
 
 /// `outputs` (rows x cols) from `left` (rows x depth) and `right` (depth x cols).
@@ -74,36 +67,30 @@ impl Split {
     }
 
     #[inline(always)]
-    fn part(self, index: usize) -> Range<usize> {
-        let start = |index: usize| index * self.short + index.saturating_sub(self.short_parts);
-        start(index)..start(index + 1)
+    fn start(self, part: usize) -> usize {
+        part * self.short + part.saturating_sub(self.short_parts)
     }
 
     #[inline(always)]
-    fn iter(self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.parts).map(move |index| self.part(index))
+    fn part(self, part: usize) -> Range<usize> {
+        self.start(part)..self.start(part + 1)
+    }
+
+    /// Some parts, as the short ones and the long ones, each with the number of its first part.
+    #[inline(always)]
+    fn stretches(self, parts: &Range<usize>) -> impl Iterator<Item = (usize, Stretch)> {
+        let middle = self.short_parts.clamp(parts.start, parts.end);
+        let stretch =
+            move |first, end: usize, size| (first, Stretch { start: self.start(first), size, count: end - first });
+        let both = [stretch(parts.start, middle, self.short), stretch(middle, parts.end, self.short + 1)];
+        both.into_iter().filter(|(_, stretch)| stretch.count > 0)
     }
 }
 
-/// The rows of the left matrix, cut into panels.
-#[derive(Clone, Copy)]
-struct Panels {
-    vectors: Split,
-    rows: usize,
-}
-
-impl Panels {
-    #[inline(always)]
-    fn new<S: Simd>(rows: usize, max_vectors: usize) -> Self {
-        Self { vectors: Split::new(rows.div_ceil(S::LANES), max_vectors), rows }
-    }
-
-    #[inline(always)]
-    fn get<S: Simd>(self, index: usize) -> Panel {
-        let vectors = self.vectors.part(index);
-        let first_row = vectors.start * S::LANES;
-        Panel { first_row, rows: self.rows.min(vectors.end * S::LANES) - first_row, vectors: vectors.len() }
-    }
+#[inline(always)]
+fn blocks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let block = move |start: usize| (start < len).then(|| start..len.min(start + size));
+    std::iter::successors(block(0), move |last| block(last.end))
 }
 
 /// The tallest panel whose widest tile fits in the registers.
@@ -113,10 +100,9 @@ const fn max_vectors<S: Simd>() -> usize {
 
 /// Packs a matrix for `Left::Packed`: panel after panel, each at its full depth.
 pub unsafe fn pack_whole<S: Simd>(simd: S, left: Left<'_>, rows: usize, depth: usize, to: *mut f32) {
-    let panels = Panels::new::<S>(rows, max_vectors::<S>());
-    for index in 0..panels.vectors.parts {
-        let panel = panels.get::<S>(index);
-        pack::panel(simd, left, [rows, depth], panel, 0..depth, to.add(panel.first_row * depth));
+    let panels = Split::new(rows.div_ceil(S::LANES), max_vectors::<S>());
+    for vectors in (0..panels.parts).map(|panel| panels.part(panel)) {
+        pack::panel(simd, left, [rows, depth], vectors.clone(), 0..depth, to.add(vectors.start * S::LANES * depth));
     }
 }
 
@@ -124,33 +110,37 @@ pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, workspace: *mut f32) {
     let is_small = job.rows * job.depth <= SMALL_MATRIX;
     let in_place = matches!(job.left, Left::Dense(_)) && (is_small || job.cols <= MAX_COLUMNS_IN_PLACE);
     // Read in place, a matrix is as many streams as the pass is deep, and the prefetchers follow only so many.
-    let max_depth = match job.left {
-        Left::Dense(_) if in_place && !is_small && job.cols <= 2 => 16,
-        Left::Dense(_) if in_place && !is_small => 64,
-        Left::Packed(_) if job.cols <= MAX_COLUMNS => job.depth,
-        _ => MAX_DEPTH,
+    let depths = match job.left {
+        Left::Dense(_) if in_place && !is_small && job.cols <= 2 => Split::new(job.depth, 32),
+        Left::Dense(_) if in_place && !is_small => Split::new(job.depth, 96),
+        Left::Packed(_) if job.cols <= MAX_COLUMNS => Split::new(job.depth, job.depth),
+        _ => Split::new(job.depth, MAX_DEPTH),
     };
-    let tallest = if in_place && job.cols <= 2 { 4 } else { max_vectors::<S>() };
-    let panels = Panels::new::<S>(job.rows, tallest);
-    let depths = Split::new(job.depth, max_depth);
-    let together = match job.left {
-        _ if job.cols <= MAX_COLUMNS && (in_place || matches!(job.left, Left::Packed(_))) => panels.vectors.parts,
-        Left::Dense(_) if in_place => 1,
-        Left::Packed(_) if job.cols <= 8 * MAX_COLUMNS => 1,
-        _ => LEFT_BLOCK / (tallest * S::LANES * MAX_DEPTH.min(depths.short + 1)),
+    let vectors = job.rows.div_ceil(S::LANES);
+    let panels =
+        if in_place && job.cols <= 2 { Split::new(vectors, 4) } else { Split::new(vectors, max_vectors::<S>()) };
+    let is_ready = in_place || matches!(job.left, Left::Packed(_));
+    let panels_together = match job.cols {
+        ..=MAX_COLUMNS if is_ready => panels.parts,
+        cols if is_ready && cols <= 2 * MAX_COLUMNS_IN_PLACE => 1,
+        _ => LEFT_BLOCK / (max_vectors::<S>() * S::LANES * MAX_DEPTH.min(depths.short + 1)),
     };
     let tiles = Split::new(job.cols, MAX_COLUMNS);
     let tiles_together = if matches!(job.right, Right::Rows(_)) { RIGHT_TILES } else { tiles.parts };
-    let pass = Pass { job, panels, tiles, in_place, left: workspace, right: workspace.add(LEFT_BLOCK) };
+    let pass = Pass { job, panels, tiles, is_ready, left: workspace, right: workspace.add(LEFT_BLOCK) };
 
-    for tile_block in Split::new(tiles.parts, tiles_together).iter() {
-        for terms in depths.iter() {
+    for tile_block in blocks(tiles.parts, tiles_together) {
+        for terms in (0..depths.parts).map(|part| depths.part(part)) {
             if let Right::Rows(rows) = job.right {
-                let starts = tile_block.clone().map(|tile| tiles.part(tile).start);
-                pack::rows(&rows[terms.clone()], job.cols, starts, pass.right);
+                pack::rows(
+                    &rows[terms.clone()],
+                    job.cols,
+                    tile_block.clone().map(|tile| tiles.start(tile)),
+                    pass.right,
+                );
             }
-            for panel_block in Split::new(panels.vectors.parts, together).iter() {
-                pass.block(simd, panel_block, terms.clone(), tile_block.clone());
+            for panel_block in blocks(panels.parts, panels_together) {
+                pass.block(simd, &panel_block, &terms, &tile_block);
             }
         }
     }
@@ -158,67 +148,54 @@ pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, workspace: *mut f32) {
 
 struct Pass<'a> {
     job: &'a Job<'a>,
-    panels: Panels,
+    /// Of vectors.
+    panels: Split,
+    /// Of columns.
     tiles: Split,
-    in_place: bool,
+    /// Whether the left matrix is read as it is.
+    is_ready: bool,
     left: *mut f32,
     right: *mut f32,
 }
 
 impl Pass<'_> {
     #[inline(always)]
-    unsafe fn block<S: Simd>(&self, simd: S, panels: Range<usize>, terms: Range<usize>, tiles: Range<usize>) {
-        let job = self.job;
-        let first_row = self.panels.get::<S>(panels.start).first_row;
-        let packed_at = |panel: Panel| self.left.add((panel.first_row - first_row) * terms.len());
-        if !self.in_place && !matches!(job.left, Left::Packed(_)) {
-            for panel in panels.clone().map(|index| self.panels.get::<S>(index)) {
-                pack::panel(simd, job.left, [job.rows, job.depth], panel, terms.clone(), packed_at(panel));
+    unsafe fn block<S: Simd>(&self, simd: S, panels: &Range<usize>, terms: &Range<usize>, tiles: &Range<usize>) {
+        let (job, first_vector) = (self.job, self.panels.start(panels.start));
+        let packed_at = |vector: usize| self.left.add((vector - first_vector) * S::LANES * terms.len());
+        if !self.is_ready {
+            for vectors in panels.clone().map(|panel| self.panels.part(panel)) {
+                pack::panel(
+                    simd,
+                    job.left,
+                    [job.rows, job.depth],
+                    vectors.clone(),
+                    terms.clone(),
+                    packed_at(vectors.start),
+                );
             }
         }
-        for (position, tile) in tiles.enumerate() {
-            let columns = self.columns(self.tiles.part(tile), position, terms.clone());
-            for panel in panels.clone().map(|index| self.panels.get::<S>(index)) {
-                let step = panel.vectors * S::LANES;
-                let packed = |at| Strip { at, step, last: step - S::LANES };
-                let strip = match job.left {
-                    Left::Dense(at) if self.in_place => Strip {
-                        at: at.add(terms.start * job.rows + panel.first_row),
-                        step: job.rows,
-                        last: panel.last_start::<S>(),
-                    },
-                    Left::Packed(at) => packed(at.add(panel.first_row * job.depth + terms.start * step)),
-                    _ => packed(packed_at(panel)),
+        for (_, panels) in self.panels.stretches(panels) {
+            let (first_row, height) = (panels.start * S::LANES, panels.size * S::LANES);
+            let packed = |at, depth| Strips { at, step: height, pitch: height * depth, is_packed: true };
+            let left = match job.left {
+                Left::Dense(at) if self.is_ready => Strips {
+                    at: at.add(terms.start * job.rows + first_row),
+                    step: job.rows,
+                    pitch: height,
+                    is_packed: false,
+                },
+                Left::Packed(at) => packed(at.add(first_row * job.depth + terms.start * height), job.depth),
+                _ => packed(packed_at(panels.start), terms.len()),
+            };
+            for (first, columns) in self.tiles.stretches(tiles) {
+                let inputs = match job.right {
+                    Right::Columns(inputs) => Inputs::Columns(inputs),
+                    Right::Rows(_) => Inputs::Packed(self.right.add((first - tiles.start) * terms.len() * MAX_COLUMNS)),
                 };
-                tile::multiply(simd, panel, strip, &columns);
+                let (terms, outputs) = (terms.clone(), &job.outputs);
+                tile::multiply(simd, &Tiles { panels, columns, terms, rows: job.rows, left, inputs, outputs });
             }
         }
-    }
-
-    /// The operands of the tile that is at `position` in its block.
-    #[inline(always)]
-    unsafe fn columns(&self, cols: Range<usize>, position: usize, terms: Range<usize>) -> Columns {
-        let each = |address: &dyn Fn(usize) -> *mut f32| {
-            std::array::from_fn(|i| if i < cols.len() { address(cols.start + i) } else { ptr::null_mut() })
-        };
-        let (inputs, step): ([_; MAX_COLUMNS], _) = match self.job.right {
-            Right::Columns(inputs) => (each(&|col| inputs[col].plus(terms.start).ptr()), 1),
-            Right::Rows(_) => {
-                let packed = self.right.add(position * terms.len() * MAX_COLUMNS);
-                (each(&|col| packed.add(col - cols.start)), MAX_COLUMNS)
-            }
-        };
-        let (outputs, first_addends) = match self.job.outputs {
-            Outputs::Columns { outputs, addends } => {
-                (each(&|col| outputs[col].ptr()), addends.map(|addends| each(&|col| addends[col].ptr())))
-            }
-            Outputs::Dense { at, accumulate } => {
-                let outputs = each(&|col| at.plus(col * self.job.rows).ptr());
-                (outputs, accumulate.then_some(outputs))
-            }
-        };
-        let addends = if terms.start == 0 { first_addends } else { Some(outputs) };
-        let inputs = inputs.map(<*mut f32>::cast_const);
-        Columns { count: cols.len(), inputs, step, depth: terms.len(), outputs, addends }
     }
 }

@@ -9,8 +9,9 @@ mod tile;
 
 use std::hash::BuildHasher;
 
-use blocked::{Job, Left, Outputs, Right};
+use blocked::{Job, Left, Right};
 use rustc_hash::FxBuildHasher;
+use tile::Outputs;
 
 use super::simd::{MAX_LANES, Simd};
 use crate::backend::{Addr, Arena, Command, Matrix, Operands, OuterSum, Product};

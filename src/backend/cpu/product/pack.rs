@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::blocked::Left;
-use super::tile::{MAX_COLUMNS, Panel};
+use super::tile::MAX_COLUMNS;
 use crate::backend::Addr;
 use crate::backend::cpu::simd::{Run, Simd, vectorized};
 
@@ -13,32 +13,32 @@ pub unsafe fn panel<S: Simd>(
     simd: S,
     left: Left<'_>,
     [rows, depth]: [usize; 2],
-    panel: Panel,
+    vectors: Range<usize>,
     terms: Range<usize>,
     to: *mut f32,
 ) {
-    let step = panel.vectors * S::LANES;
-    let row = move |vector: usize| panel.first_row + panel.last_start::<S>().min(vector * S::LANES);
+    let (first, count, step) = (vectors.start, vectors.len(), vectors.len() * S::LANES);
+    let row = move |vector: usize| ((first + vector) * S::LANES).min(rows.saturating_sub(S::LANES));
     vectorized!(simd, {
         if let Left::Transposed(at) = left {
-            for vector in 0..panel.vectors {
+            for vector in 0..count {
                 let (from, to) = (at.add(row(vector) * depth + terms.start), to.add(vector * S::LANES));
-                transpose::<S>(from, depth, to, step, S::LANES.min(panel.rows), terms.len());
+                transpose::<S>(from, depth, to, step, S::LANES.min(rows), terms.len());
             }
             return;
         }
-        let run = Run::new(simd, panel.rows);
+        let run = Run::new(simd, rows);
         for (position, term) in terms.enumerate() {
             let from = match left {
                 Left::Gathered(columns) => columns[term].ptr(),
                 Left::Dense(at) | Left::Transposed(at) | Left::Packed(at) => at.add(term * rows),
             };
             let to = to.add(position * step);
-            if panel.rows < S::LANES {
-                run.partial().load(from.add(panel.first_row)).store(to);
+            if rows < S::LANES {
+                run.partial().load(from).store(to);
                 continue;
             }
-            for vector in 0..panel.vectors {
+            for vector in 0..count {
                 simd.load(from.add(row(vector))).store(to.add(vector * S::LANES));
             }
         }
