@@ -60,6 +60,10 @@ typedef enum dy_init_kinds {
   DY_INIT_CONSTANT = 3,
   // `values`, column-major.
   DY_INIT_VALUES = 4,
+  // The identity matrix.
+  DY_INIT_IDENTITY = 5,
+  // Saxe's: a random matrix with orthonormal columns, or rows if it is wide, times the gain `a`.
+  DY_INIT_ORTHOGONAL = 6,
 } dy_init_kinds;
 
 // The rules by which a trainer can change the weights.
@@ -68,7 +72,47 @@ typedef enum dy_methods {
   DY_SGD = 0,
   // Adam.
   DY_ADAM = 1,
+  // Plain descent with `cyclical` on.
+  DY_CYCLICAL_SGD = 2,
+  // Descent with a velocity, which keeps `beta1` of itself.
+  DY_MOMENTUM = 3,
+  // Adagrad.
+  DY_ADAGRAD = 4,
+  // Adadelta, with `beta2` as rho. It ignores the learning rate.
+  DY_ADADELTA = 5,
+  // RMSProp, with `beta2` as rho.
+  DY_RMSPROP = 6,
+  // AMSGrad.
+  DY_AMSGRAD = 7,
+  // Exponentiated gradient with the momentum `beta1`. The magnitudes of each parameter, or row of a table, sum to 1.
+  DY_EXPONENTIATED_GRADIENT = 8,
+  // Adam, with the weights first losing `learning_rate * weight_decay` of themselves.
+  DY_ADAMW = 9,
 } dy_methods;
+
+// The ways in which a trainer can average the weights.
+typedef enum dy_average_kinds {
+  // It keeps no average.
+  DY_NO_AVERAGE = 0,
+  // The mean of all the samples.
+  DY_CUMULATIVE_AVERAGE = 1,
+  // It starts at 0 and keeps `beta` of itself at each sample.
+  DY_EXPONENTIAL_AVERAGE = 2,
+} dy_average_kinds;
+
+// The tensors that a trainer may keep for each parameter.
+typedef enum dy_trainer_states {
+  // The velocity, Adam's mean gradient, or the squared gradients of Adagrad, Adadelta and RMSProp.
+  DY_FIRST_MOMENT = 0,
+  // Adam's mean squared gradient, or Adadelta's mean squared step.
+  DY_SECOND_MOMENT = 1,
+  // AMSGrad's largest mean squared gradient.
+  DY_THIRD_MOMENT = 2,
+  // The moving average.
+  DY_AVERAGE = 3,
+  // The weights, while the average is in their place.
+  DY_KEPT_WEIGHTS = 4,
+} dy_trainer_states;
 
 // The kinds of recurrent cell.
 typedef enum dy_cells {
@@ -183,17 +227,59 @@ typedef struct dy_trainer_options {
   float learning_rate;
   // With `clipping`, a gradient whose norm is larger is scaled down to this.
   float clip_threshold;
-  // The decay of the mean gradient.
+  // The decay of the mean gradient, or the momentum.
   float beta1;
-  // The decay of the mean squared gradient.
+  // The decay of the mean squared gradient, which Adadelta and RMSProp call rho.
   float beta2;
   // Keeps a division away from zero.
   float epsilon;
+  // AdamW's decay, which comes on top of a collection's.
+  float weight_decay;
+  // With `cyclical`, the lowest learning rate.
+  float cycle_min;
+  // The highest.
+  float cycle_max;
+  // The updates from the lowest rate to the highest.
+  float cycle_steps;
+  // Each update multiplies the height of the cycle by this.
+  float cycle_gamma;
   // Whether to clip.
   bool clipping;
-  // Whether an update of a lookup table skips the rows that were not looked up.
+  // Whether an update of a lookup table skips the rows that were not looked up. Weight decay reaches them either way.
   bool sparse_updates;
+  // Whether each update ends by setting `learning_rate` from a triangular cycle.
+  bool cyclical;
 } dy_trainer_options;
+
+// What a trainer counts.
+typedef struct dy_trainer_progress {
+  // The updates made.
+  uint64_t updates;
+  // What `updates` was at the last restart. Adam's bias correction counts from there.
+  uint64_t restarted_at;
+  // The updates made with `cyclical` on.
+  uint64_t cycle_position;
+  // The updates whose gradient was clipped.
+  uint64_t clips;
+} dy_trainer_progress;
+
+// Where a trainer's moving average stands.
+typedef struct dy_averaging {
+  // One of `dy_average_kinds`.
+  int32_t kind;
+  // The decay of an exponential average.
+  float beta;
+  // The samples taken.
+  uint64_t samples;
+  // The weights are sampled after the first update, and then after every so many.
+  uint32_t period;
+  // Whether the parameters hold the averages now.
+  bool is_swapped;
+  // Whether the last swap kept the weights.
+  bool has_weights;
+} dy_averaging;
+
+
 
 #ifdef __cplusplus
 extern "C" {
@@ -446,6 +532,17 @@ dy_expr dy_lstm_c(struct dy_graph *graph, dy_expr c, dy_expr gates);
 // The output, `o * tanh(c)`, from the new cell and the gates.
 dy_expr dy_lstm_h(struct dy_graph *graph, dy_expr c, dy_expr gates);
 
+// Fills `count` values as a parameter of `shape` would start. With `is_table`, the last axis counts a table's rows.
+struct dy_error *dy_init_fill(const struct dy_init *init,
+                              const struct dy_shape *shape,
+                              bool is_table,
+                              float *values,
+                              size_t count);
+
+// Fills them from a text file that holds exactly that many numbers, with any spaces and line breaks between them.
+// `DY_INIT_VALUES` then starts a parameter with them.
+struct dy_error *dy_init_fill_from_file(const char *path, const struct dy_shape *shape, float *values, size_t count);
+
 // Makes an empty model.
 struct dy_error *dy_model_new(struct dy_model **model);
 
@@ -479,6 +576,24 @@ size_t dy_model_param_count(const struct dy_model *model);
 
 // Gives a new handle to one of them, by order of creation.
 struct dy_error *dy_model_param_at(const struct dy_model *model, size_t position, struct dy_param **param);
+
+// The share of each trainable value that an update takes away.
+float dy_model_weight_decay(const struct dy_model *model);
+
+// Sets the weight decay, at least 0 and below 1, here and in the sub-collections that have none of their own.
+struct dy_error *dy_model_set_weight_decay(struct dy_model *model, float rate);
+
+// Makes a sub-collection follow its parent's weight decay, as it does at first. A whole model then has none.
+struct dy_error *dy_model_inherit_weight_decay(struct dy_model *model);
+
+// Gives the norm of all the gradients together, those of frozen parameters included.
+struct dy_error *dy_model_gradient_norm(const struct dy_model *model, double *norm);
+
+// Sets all the gradients to zero. Of a table, only the rows that were looked up are visited.
+struct dy_error *dy_model_clear_gradients(struct dy_model *model);
+
+// Scales the trainable values so that their norm, all together, is `radius`. If all are 0 they stay so.
+struct dy_error *dy_model_project_weights(struct dy_model *model, float radius);
 
 // The mean of the values of each batch element.
 dy_expr dy_mean_elems(struct dy_graph *graph, dy_expr x);
@@ -580,9 +695,13 @@ struct dy_error *dy_param_set_gradient(struct dy_param *param, size_t start, con
 struct dy_error *dy_param_clear_gradient(struct dy_param *param);
 
 // Gives a pointer to the values, which never move. Accesses through it take no lock: ordering them is up to the caller.
+// So that it always shows the true values, weight decay visits every row of a table at each update from then on.
 struct dy_error *dy_param_values_pointer(struct dy_param *param, float **values);
 
-// The same for the gradient.
+// Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it.
+struct dy_error *dy_param_values_address(struct dy_param *param, float **values);
+
+// Gives a pointer to the gradient, which never moves. Writing through it does not mark a table's rows as looked up.
 struct dy_error *dy_param_gradient_pointer(struct dy_param *param, float **gradient);
 
 // Whether trainers change the parameter.
@@ -590,6 +709,42 @@ bool dy_param_is_trainable(const struct dy_param *param);
 
 // Freezes or thaws the parameter. A frozen one still gets a gradient, which trainers discard.
 struct dy_error *dy_param_set_trainable(struct dy_param *param, bool is_trainable);
+
+// Starts the values again. A null `init` means Glorot's with a gain of 1. A failure changes nothing.
+struct dy_error *dy_param_initialize(struct dy_param *param, const struct dy_init *init);
+
+// Multiplies the values.
+struct dy_error *dy_param_scale(struct dy_param *param, float factor);
+
+// Multiplies the gradient.
+struct dy_error *dy_param_scale_gradient(struct dy_param *param, float factor);
+
+// Brings the values into the range from `low` to `high`. A NaN stays.
+struct dy_error *dy_param_clip(struct dy_param *param, float low, float high);
+
+// Takes the values of a parameter of the same shape, from any model.
+struct dy_error *dy_param_copy(struct dy_param *param, const struct dy_param *from);
+
+// Adds to the gradient from position `start` on. The rows of a table that it covers count as looked up.
+struct dy_error *dy_param_add_to_gradient(struct dy_param *param, size_t start, const float *values, size_t count);
+
+// Gives the sum of the squares of the values.
+struct dy_error *dy_param_squared_norm(const struct dy_param *param, double *sum);
+
+// Gives the sum of the squares of the gradient.
+struct dy_error *dy_param_squared_gradient_norm(const struct dy_param *param, double *sum);
+
+// Whether anything was added or written to the gradient since it was last cleared.
+bool dy_param_has_gradient(const struct dy_param *param);
+
+// Whether it got a gradient as a whole, as a table does when a graph uses it as a matrix.
+bool dy_param_has_dense_gradient(const struct dy_param *param);
+
+// Gives the `count` of a table's rows that got a gradient one by one, and the first `capacity` of them in `rows`.
+struct dy_error *dy_param_touched_rows(const struct dy_param *param, uint32_t *rows, size_t capacity, size_t *count);
+
+// The weight decay of its collection.
+float dy_param_weight_decay(const struct dy_param *param);
 
 // The number of parameters in all layers, or 0 if `rnn` is not valid.
 size_t dy_rnn_param_count(const struct dy_rnn *rnn);
@@ -730,8 +885,43 @@ struct dy_error *dy_trainer_set_options(struct dy_trainer *trainer, const struct
 // A gradient that is not finite is an error: it is cleared, the weights stay as they were, and training can go on.
 struct dy_error *dy_trainer_update(struct dy_trainer *trainer, double *norm);
 
-// Forgets the moments and the number of steps taken.
+// Forgets the moments, and starts Adam's bias correction again. The cycle and the moving average go on.
 struct dy_error *dy_trainer_restart(struct dy_trainer *trainer);
+
+// Makes a trainer for the same model, with a copy of all the state.
+struct dy_error *dy_trainer_clone(const struct dy_trainer *trainer, struct dy_trainer **copy);
+
+// Gives the counts so far.
+struct dy_error *dy_trainer_get_progress(const struct dy_trainer *trainer, struct dy_trainer_progress *progress);
+
+// Replaces the counts.
+struct dy_error *dy_trainer_set_progress(struct dy_trainer *trainer, const struct dy_trainer_progress *progress);
+
+// Gives what clipping would multiply the present gradients by. It is an error if they are not finite.
+struct dy_error *dy_trainer_clip_factor(const struct dy_trainer *trainer, float *factor);
+
+// Keeps the mean of the weights, sampled every `period` updates. It must come before the first update.
+struct dy_error *dy_trainer_start_cumulative_average(struct dy_trainer *trainer, uint32_t period);
+
+// The same for an average that starts at 0 and keeps `beta` of itself at each sample.
+struct dy_error *dy_trainer_start_exponential_average(struct dy_trainer *trainer, float beta, uint32_t period);
+
+// Gives the settings and counts of the moving average.
+struct dy_error *dy_trainer_get_averaging(const struct dy_trainer *trainer, struct dy_averaging *averaging);
+
+// Puts the averages in the parameters, unless they are there already. Without `keep_weights`, there is no way back
+// and no more training. `correct_bias` undoes an exponential average's start at 0.
+struct dy_error *dy_trainer_swap_to_average(struct dy_trainer *trainer, bool keep_weights, bool correct_bias);
+
+// Puts the weights back, if the averages are in their place. An update does this first.
+struct dy_error *dy_trainer_swap_to_weights(struct dy_trainer *trainer);
+
+// How many of the model's parameters it has state for: those that there were at the last update or load.
+size_t dy_trainer_param_count(const struct dy_trainer *trainer);
+
+// Gives a pointer to one of `dy_trainer_states` for the model's parameter at `position`, or null if there is none yet.
+// It has the parameter's shape and lives as long as the trainer. Accesses through it take no lock.
+struct dy_error *dy_trainer_state_pointer(struct dy_trainer *trainer, size_t position, int32_t state, float **values);
 
 #ifdef __cplusplus
 }  // extern "C"

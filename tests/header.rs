@@ -9,7 +9,7 @@ fn header_is_current() {
     let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
     let builder = cbindgen::Builder::new().with_config(config);
     // Only these, so that the constants of other modules stay out.
-    let sources = ["src/capi/mod.rs", "src/model/trainer.rs"].map(|source| root.join(source));
+    let sources = ["src/capi/mod.rs", "src/model/trainer/mod.rs"].map(|source| root.join(source));
     let mut generated = Vec::new();
     sources.iter().fold(builder, cbindgen::Builder::with_src).generate().unwrap().write(&mut generated);
 

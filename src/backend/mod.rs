@@ -15,7 +15,7 @@ pub(crate) use command::*;
 pub(crate) use list::{CommandList, Pause};
 pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
-pub(crate) use rule::{MAX_MOMENTS, Rule, Update, UpdateSpan};
+pub(crate) use rule::{Decay, MAX_MOMENTS, Rule, Scaling, Update, UpdateSpan};
 
 use crate::error::Result;
 
@@ -62,6 +62,12 @@ pub(crate) trait Backend: Sync + fmt::Display {
     /// # Safety
     /// The trait's contract.
     unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()>;
+
+    /// Multiplies runs of values, which do not overlap, each by its own factor.
+    ///
+    /// # Safety
+    /// The trait's contract.
+    unsafe fn scale(&self, runs: &[Scaling]) -> Result<()>;
 }
 
 /// Where values live and arithmetic runs.

@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use super::Addr;
 
 /// The most values of state that a rule keeps for each weight.
-pub(crate) const MAX_MOMENTS: usize = 2;
+pub(crate) const MAX_MOMENTS: usize = 3;
 
 /// A number, or a vector of them.
 pub(crate) trait Real:
@@ -15,6 +15,7 @@ pub(crate) trait Real:
     fn sqrt(self) -> Self;
     /// `self * factor + addend`.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
+    fn larger(self, other: Self) -> Self;
     /// Zero in place of a denormal, on which many processors are slow.
     fn flushed(self) -> Self;
 }
@@ -22,8 +23,43 @@ pub(crate) trait Real:
 /// One step of a trainer. `rate` already includes any correction that depends on the step's number.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
-    Sgd { rate: f32 },
-    Adam { rate: f32, beta1: f32, beta2: f32, epsilon: f32 },
+    Sgd {
+        rate: f32,
+    },
+    Momentum {
+        rate: f32,
+        momentum: f32,
+    },
+    Adagrad {
+        rate: f32,
+        epsilon: f32,
+    },
+    Adadelta {
+        rho: f32,
+        epsilon: f32,
+    },
+    RmsProp {
+        rate: f32,
+        rho: f32,
+        epsilon: f32,
+    },
+    Adam {
+        rate: f32,
+        beta1: f32,
+        beta2: f32,
+        epsilon: f32,
+    },
+    Amsgrad {
+        rate: f32,
+        beta1: f32,
+        beta2: f32,
+        epsilon: f32,
+    },
+    /// Each weight is multiplied by the exponential of its step, and then a span's magnitudes are scaled to sum to 1.
+    Exponentiated {
+        rate: f32,
+        momentum: f32,
+    },
 }
 
 impl Rule {
@@ -32,20 +68,43 @@ impl Rule {
     pub fn moments(self) -> usize {
         match self {
             Self::Sgd { .. } => 0,
-            Self::Adam { .. } => 2,
+            Self::Momentum { .. } | Self::Adagrad { .. } | Self::RmsProp { .. } | Self::Exponentiated { .. } => 1,
+            Self::Adadelta { .. } | Self::Adam { .. } => 2,
+            Self::Amsgrad { .. } => 3,
         }
     }
 
-    /// Returns the new weight, and advances the moments.
+    /// Advances the moments, and returns two factors whose product is the weight's step.
     #[inline(always)]
-    pub fn apply<R: Real>(self, weight: R, gradient: R, moments: &mut [R; MAX_MOMENTS]) -> R {
+    pub fn step<R: Real>(self, gradient: R, moments: &mut [R; MAX_MOMENTS]) -> (R, f32) {
+        let square = gradient * gradient;
         match self {
-            Self::Sgd { rate } => gradient.mul_add(weight.constant(-rate), weight),
-            Self::Adam { rate, beta1, beta2, epsilon } => {
-                let mean = running_mean(moments[0], gradient, beta1);
-                let square = running_mean(moments[1], gradient * gradient, beta2);
-                *moments = [mean, square];
-                (mean / (square.sqrt() + weight.constant(epsilon))).mul_add(weight.constant(-rate), weight)
+            Self::Sgd { rate } => (gradient, -rate),
+            Self::Momentum { rate, momentum } | Self::Exponentiated { rate, momentum } => {
+                moments[0] =
+                    moments[0].mul_add(gradient.constant(momentum), gradient * gradient.constant(-rate)).flushed();
+                (moments[0], 1.0)
+            }
+            Self::Adagrad { rate, epsilon } => {
+                moments[0] = (moments[0] + square).flushed();
+                (gradient / (moments[0] + gradient.constant(epsilon)).sqrt(), -rate)
+            }
+            Self::Adadelta { rho, epsilon } => {
+                let epsilon = gradient.constant(epsilon);
+                moments[0] = running_mean(moments[0], square, rho);
+                let step = gradient * ((moments[1] + epsilon) / (moments[0] + epsilon)).sqrt();
+                moments[1] = running_mean(moments[1], step * step, rho);
+                (step, -1.0)
+            }
+            Self::RmsProp { rate, rho, epsilon } => {
+                moments[0] = running_mean(moments[0], square, rho);
+                (gradient / (moments[0] + gradient.constant(epsilon)).sqrt(), -rate)
+            }
+            Self::Adam { rate, beta1, beta2, epsilon } | Self::Amsgrad { rate, beta1, beta2, epsilon } => {
+                moments[0] = running_mean(moments[0], gradient, beta1);
+                moments[1] = running_mean(moments[1], square, beta2);
+                moments[2] = if self.moments() == 3 { moments[2].larger(moments[1]) } else { moments[1] };
+                (moments[0] / (moments[2].sqrt() + gradient.constant(epsilon)), -rate)
             }
         }
     }
@@ -56,6 +115,29 @@ fn running_mean<R: Real>(mean: R, sample: R, decay: f32) -> R {
     mean.mul_add(mean.constant(decay), sample * mean.constant(1.0 - decay)).flushed()
 }
 
+/// Weight decay within an update.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Decay {
+    /// The share of the old weight that is lost.
+    pub of_weight: f32,
+    /// The share of the step that is lost.
+    pub of_step: f32,
+}
+
+impl Decay {
+    #[inline(always)]
+    pub fn is_none(self) -> bool {
+        self.of_weight == 0.0 && self.of_step == 0.0
+    }
+
+    /// The new weight. The loss joins the step before the weight does, or a small one would be rounded away.
+    #[inline(always)]
+    pub fn apply<R: Real>(self, weight: R, (direction, size): (R, f32)) -> R {
+        let step = direction * weight.constant(size * (1.0 - self.of_step));
+        (weight + weight.mul_add(weight.constant(-self.of_weight), step)).flushed()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Update {
     pub rule: Rule,
@@ -64,7 +146,7 @@ pub(crate) struct Update {
 }
 
 /// A run of weights with what belongs to them: a whole parameter, or a row of a table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct UpdateSpan {
     pub weights: Addr,
     pub gradients: Addr,
@@ -72,4 +154,20 @@ pub(crate) struct UpdateSpan {
     /// Receives the weights as they were, unless it is null.
     pub previous: Addr,
     pub len: usize,
+    pub decay: Decay,
+}
+
+impl UpdateSpan {
+    /// A span that serves only to take the norm of the values at `at`.
+    pub fn for_norm(at: Addr, len: usize) -> Self {
+        Self { gradients: at, len, ..Self::default() }
+    }
+}
+
+/// A run of values to multiply.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scaling {
+    pub at: Addr,
+    pub len: usize,
+    pub factor: f32,
 }

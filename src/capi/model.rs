@@ -2,7 +2,8 @@
 
 use std::ffi::{CString, c_char};
 
-use super::arguments::{choice, dy_shape, free_handle, into_handle, list, put, required, text, to_shape};
+use super::arguments::{choice, dy_shape, free_handle, into_handle, list, list_mut, put, required, text, to_shape};
+use super::bytes::to_path;
 use super::error::{c_string, dy_error, status};
 use super::parameter::dy_param;
 use super::{or_default, silence_panics};
@@ -36,6 +37,10 @@ pub enum dy_init_kinds {
     DY_INIT_CONSTANT = 3,
     /// `values`, column-major.
     DY_INIT_VALUES = 4,
+    /// The identity matrix.
+    DY_INIT_IDENTITY = 5,
+    /// Saxe's: a random matrix with orthonormal columns, or rows if it is wide, times the gain `a`.
+    DY_INIT_ORTHOGONAL = 6,
 }
 
 /// How a parameter starts.
@@ -53,13 +58,45 @@ pub struct dy_init {
     pub count: usize,
 }
 
-unsafe fn to_init<'a>(init: *const dy_init) -> Result<Init<'a>> {
+pub(super) unsafe fn to_init<'a>(init: *const dy_init) -> Result<Init<'a>> {
     let Some(&dy_init { kind, a, b, values, count }) = init.as_ref() else { return Ok(Init::default()) };
-    let kinds = [Init::Glorot(a), Init::Uniform(a, b), Init::Normal(a, b), Init::Constant(a), Init::Values(&[])];
+    let kinds = [
+        Init::Glorot(a),
+        Init::Uniform(a, b),
+        Init::Normal(a, b),
+        Init::Constant(a),
+        Init::Values(&[]),
+        Init::Identity,
+        Init::Orthogonal(a),
+    ];
     match choice("kind of initialiser", kind, &kinds)? {
         Init::Values(_) => list(values, count).map(Init::Values),
         init => Ok(init),
     }
+}
+
+/// Fills `count` values as a parameter of `shape` would start. With `is_table`, the last axis counts a table's rows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_init_fill(
+    init: *const dy_init,
+    shape: *const dy_shape,
+    is_table: bool,
+    values: *mut f32,
+    count: usize,
+) -> *mut dy_error {
+    status(|| to_init(init)?.fill(to_shape(shape)?, is_table, list_mut(values, count)?))
+}
+
+/// Fills them from a text file that holds exactly that many numbers, with any spaces and line breaks between them.
+/// `DY_INIT_VALUES` then starts a parameter with them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_init_fill_from_file(
+    path: *const c_char,
+    shape: *const dy_shape,
+    values: *mut f32,
+    count: usize,
+) -> *mut dy_error {
+    status(|| Init::File(to_path(path)?).fill(to_shape(shape)?, false, list_mut(values, count)?))
 }
 
 /// Makes an empty model.
@@ -149,4 +186,40 @@ pub unsafe extern "C" fn dy_model_param_at(
                 .ok_or_else(|| Error::invalid(format_args!("the model has no parameter {position}")))
         })
     })
+}
+
+/// The share of each trainable value that an update takes away.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_weight_decay(model: *const dy_model) -> f32 {
+    or_default(|| Ok(required(model)?.model.weight_decay()))
+}
+
+/// Sets the weight decay, at least 0 and below 1, here and in the sub-collections that have none of their own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_set_weight_decay(model: *mut dy_model, rate: f32) -> *mut dy_error {
+    status(|| required(model)?.model.set_weight_decay(Some(rate)))
+}
+
+/// Makes a sub-collection follow its parent's weight decay, as it does at first. A whole model then has none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_inherit_weight_decay(model: *mut dy_model) -> *mut dy_error {
+    status(|| required(model)?.model.set_weight_decay(None))
+}
+
+/// Gives the norm of all the gradients together, those of frozen parameters included.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_gradient_norm(model: *const dy_model, norm: *mut f64) -> *mut dy_error {
+    status(|| put(norm, || required(model)?.model.gradient_norm()))
+}
+
+/// Sets all the gradients to zero. Of a table, only the rows that were looked up are visited.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_clear_gradients(model: *mut dy_model) -> *mut dy_error {
+    status(|| required(model)?.model.clear_gradients())
+}
+
+/// Scales the trainable values so that their norm, all together, is `radius`. If all are 0 they stay so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_model_project_weights(model: *mut dy_model, radius: f32) -> *mut dy_error {
+    status(|| required(model)?.model.project_weights(radius))
 }

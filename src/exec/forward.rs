@@ -84,7 +84,7 @@ impl Engine {
         // An evaluation that ran out of memory may have come this far already.
         if self.states[id as usize] != State::Ready {
             let parameter = &graph.slots[graph.nodes[id].data];
-            self.leases.try_push((id, parameter.lease()))?;
+            self.leases.try_push((id, parameter.lease()?))?;
             (self.values[id as usize], self.states[id as usize]) = (parameter.0.values(), State::Ready);
         }
         Ok(())

@@ -105,6 +105,16 @@ impl<'a> Lines<'a> {
         Ok(true)
     }
 
+    /// Replaces `word` by the next one, on this line or a later one. It is false at the end.
+    pub fn read_word(&mut self, word: &mut Vec<u8>) -> Result<bool> {
+        word.clear();
+        self.peek()?;
+        let len = self.next_word()?;
+        word.try_extend(self.unread()[..len].iter().copied())?;
+        self.start += len;
+        Ok(len > 0)
+    }
+
     /// Passes the rest of this line, however long.
     pub fn skip_line(&mut self) -> Result<()> {
         loop {

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use super::Init;
 use crate::backend::Device;
-use crate::error::{Result, ensure};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, Shape};
 use crate::ops::Builder;
-use crate::weights::{Parameter, Store, lock};
+use crate::weights::{DecayRate, Parameter, Store, lock};
 
 /// A collection of parameters, or a sub-collection of one. Clones share it.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ struct Collection {
     store: Arc<Store>,
     name: String,
     parent: Option<Model>,
+    decay_rate: Arc<DecayRate>,
     contents: Mutex<Contents>,
 }
 
@@ -62,7 +63,8 @@ impl Model {
     }
 
     fn collection(store: Arc<Store>, name: String, parent: Option<Self>) -> Self {
-        Self(Arc::new(Collection { store, name, parent, contents: Mutex::default() }))
+        let decay_rate = DecayRate::new(parent.as_ref().map(|parent| parent.0.decay_rate.clone()));
+        Self(Arc::new(Collection { store, name, parent, decay_rate, contents: Mutex::default() }))
     }
 
     /// The full name: `/` for a whole model, and such as `/encoder/` for a sub-collection.
@@ -127,6 +129,47 @@ impl Model {
         Ok(())
     }
 
+    /// The share of each trainable value that an update takes away.
+    pub fn weight_decay(&self) -> f32 {
+        self.0.decay_rate.get()
+    }
+
+    /// Sets the weight decay, at least 0 and below 1, here and in the sub-collections that have none of their own.
+    /// With `None`, as at first, a sub-collection follows its parent and a whole model has no decay.
+    pub fn set_weight_decay(&self, rate: Option<f32>) -> Result<()> {
+        self.0.decay_rate.set(rate).map_err(|error| error.during("set_weight_decay"))
+    }
+
+    /// The norm of all the gradients together, those of frozen parameters included.
+    pub fn gradient_norm(&self) -> Result<f64> {
+        let (parameters, _locks) = (self.parameters()?, (self.store().read(), self.store().lock_gradients()));
+        parameters.iter().try_fold(0.0, |sum, next| Ok(sum + next.locked_squared_gradient_norm()?)).map(f64::sqrt)
+    }
+
+    /// Sets all the gradients to zero. Of a table, only the rows that were looked up are visited.
+    pub fn clear_gradients(&self) -> Result<()> {
+        let (parameters, _locks) = (self.parameters()?, (self.store().read(), self.store().lock_gradients()));
+        parameters.iter().try_for_each(Parameter::clear_touched_gradient)
+    }
+
+    /// Scales the trainable values so that their norm, all together, is `radius`. If all are 0 they stay so.
+    pub fn project_weights(&self, radius: f32) -> Result<()> {
+        self.project(radius).map_err(|error| error.during("project_weights"))
+    }
+
+    fn project(&self, radius: f32) -> Result<()> {
+        ensure!(radius.is_finite() && radius >= 0.0, "the radius must be finite and at least 0, not {radius}");
+        let (mut parameters, _values) = (self.parameters()?, self.store().write()?);
+        parameters.retain(Parameter::is_trainable);
+        let norm = parameters.iter().map(Parameter::locked_squared_norm).sum::<Result<f64>>()?.sqrt();
+        if !norm.is_finite() {
+            return Err(Error::new(ErrorKind::NotFinite, format_args!("the norm of the weights is {norm}")));
+        }
+        let factor = if norm > 0.0 { (f64::from(radius) / norm) as f32 } else { 1.0 };
+        parameters.iter().try_for_each(Parameter::begin_change)?;
+        parameters.iter().try_for_each(|parameter| parameter.scale_locked(factor))
+    }
+
     pub(crate) fn store(&self) -> &Store {
         &self.0.store
     }
@@ -137,8 +180,8 @@ impl Model {
         let mut owners: Vec<_> = lineage.map(|model| lock(&model.0.contents)).collect();
         owners.iter_mut().try_for_each(|contents| contents.parameters.try_reserve(1))?;
         let full_name = format!("{}{}", self.0.name, owners[0].parameter_names.next(name)?);
-        let parameter = Parameter::new(&self.0.store, full_name, shape, rows)?;
-        init.fill_unshared(&parameter)?;
+        let parameter = Parameter::new(&self.0.store, &self.0.decay_rate, full_name, shape, rows)?;
+        init.prepare_for(&parameter)?.write(&parameter)?;
         owners[0].parameter_names.count(name);
         owners.iter_mut().for_each(|contents| contents.parameters.push(parameter.clone()));
         Ok(parameter)

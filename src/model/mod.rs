@@ -10,4 +10,4 @@ pub use collection::Model;
 pub use dict::Dict;
 pub use init::Init;
 pub use rnn::{Cell, Rnn};
-pub use trainer::{Method, Trainer, TrainerOptions};
+pub use trainer::{Average, Averaging, Method, Progress, Trainer, TrainerOptions, TrainerState};

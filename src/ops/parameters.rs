@@ -88,7 +88,12 @@ impl Operation for Lookup {
     }
 
     fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
-        let from = Self::rows(batch, batch.graph.slots[self.slot as usize].0.values())?;
+        let (graph, count) = (batch.graph, batch.elements);
+        let table = &graph.slots[self.slot as usize];
+        table.settle_rows(
+            batch.tasks.iter().flat_map(|task| &graph.numbers[graph.nodes[task.node].data..][..count]).copied(),
+        )?;
+        let from = Self::rows(batch, table.0.values())?;
         let to = Target::replace(batch.table(Of::Output)?);
         batch.emit(Command::Copy { from, to, block: Block::contiguous(batch.shape().element_size()) })
     }

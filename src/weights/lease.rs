@@ -39,9 +39,12 @@ pub(crate) struct Leases {
 
 impl Parameter {
     /// Needs the read lock.
-    pub(crate) fn lease(&self) -> Arc<Lease> {
+    pub(crate) fn lease(&self) -> Result<Arc<Lease>> {
+        self.settle()?;
         let Leases { current, spare } = &self.0.leases;
-        lock(current).get_or_insert_with(|| Arc::new(Lease { saved: OnceLock::new(), spare: spare.clone() })).clone()
+        Ok(lock(current)
+            .get_or_insert_with(|| Arc::new(Lease { saved: OnceLock::new(), spare: spare.clone() }))
+            .clone())
     }
 
     /// Room for the old values, if a graph holds a lease on them. Needs the write lock. Fill it, and pass it

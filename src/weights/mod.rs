@@ -2,10 +2,15 @@
 //!
 //! Values are read under their store's read lock and changed under its write lock. Gradients are touched under the
 //! write lock, or under the read lock together with the gradient lock.
+//!
+//! Under those locks, read values with `download`, and change them with `begin_change` and then `upload`. These settle
+//! the weight decay that a table's rows owe, and save the old values for the graphs that still read them.
 
 #![allow(unsafe_code)]
 
 mod access;
+mod arithmetic;
+mod decay;
 mod held;
 mod lease;
 mod touched;
@@ -13,12 +18,14 @@ mod touched;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use decay::Arrears;
+pub(crate) use decay::DecayRate;
 pub(crate) use held::HeldStores;
 pub(crate) use lease::Lease;
 use lease::Leases;
 pub(crate) use touched::Touched;
 
-use crate::backend::{Addr, Buffer, Device, Slab};
+use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, Slab};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::graph::Shape;
 
@@ -35,6 +42,7 @@ pub(crate) struct Store {
     /// Rises whenever values may have changed.
     version: AtomicU64,
     slab: Mutex<Slab>,
+    scratch: Mutex<Arena>,
 }
 
 impl Store {
@@ -45,6 +53,7 @@ impl Store {
             gradients: Mutex::new(()),
             version: AtomicU64::new(0),
             slab: Mutex::default(),
+            scratch: Mutex::new(Arena::new(device)),
         }
     }
 
@@ -71,6 +80,14 @@ impl Store {
     pub fn version(&self) -> u64 {
         self.version.load(Relaxed)
     }
+
+    /// Runs commands on memory that the caller has locked or not yet shared.
+    fn run(&self, commands: &[Command], operands: Operands<'_>) -> Result<()> {
+        let scratch = &mut *lock(&self.scratch);
+        scratch.rewind(ArenaMark::default());
+        // SAFETY: as the caller ensures.
+        unsafe { self.device.0.run(commands, operands, scratch) }
+    }
 }
 
 /// A trainable tensor or lookup table. Clones share it, and it outlives its model if they do.
@@ -96,9 +113,12 @@ pub(crate) struct Weights {
     /// Which gradients may be non-zero.
     pub touched: Mutex<Touched>,
     pub leases: Leases,
+    decay_rate: Arc<DecayRate>,
+    arrears: Arrears,
 }
 
 impl Weights {
+    /// Settle the values before using them.
     pub fn values(&self) -> Addr {
         self.values.addr()
     }
@@ -110,7 +130,13 @@ impl Weights {
 
 impl Parameter {
     /// Holds zeros. With `rows`, it is a table of that many tensors of `shape`.
-    pub(crate) fn new(store: &Arc<Store>, name: String, shape: Shape, rows: Option<usize>) -> Result<Self> {
+    pub(crate) fn new(
+        store: &Arc<Store>,
+        decay_rate: &Arc<DecayRate>,
+        name: String,
+        shape: Shape,
+        rows: Option<usize>,
+    ) -> Result<Self> {
         ensure!(shape.batch() == 1, "a parameter cannot have a batch, as {shape} does");
         let whole = rows.map_or(Ok(shape), |rows| shape.with_dim(shape.rank(), rows))?;
         Ok(Self(Arc::new(Weights {
@@ -123,6 +149,8 @@ impl Parameter {
             is_trainable: AtomicBool::new(true),
             touched: Mutex::new(Touched::new(rows.unwrap_or(0))?),
             leases: Leases::default(),
+            decay_rate: decay_rate.clone(),
+            arrears: Arrears::default(),
         })))
     }
 

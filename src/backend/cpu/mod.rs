@@ -23,7 +23,7 @@ use settings::Cpu;
 pub(super) use settings::{chosen, variants};
 use simd::{Simd, with_simd};
 
-use super::{Addr, Arena, Backend, Command, Operands, Update, UpdateSpan};
+use super::{Addr, Arena, Backend, Command, Operands, Scaling, Update, UpdateSpan};
 use crate::error::Result;
 
 impl Addr {
@@ -81,6 +81,11 @@ impl Backend for Cpu {
 
     unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()> {
         with_simd!(self.isa, |simd| update::apply(simd, update, spans));
+        Ok(())
+    }
+
+    unsafe fn scale(&self, runs: &[Scaling]) -> Result<()> {
+        with_simd!(self.isa, |simd| update::scale(simd, runs));
         Ok(())
     }
 }

@@ -245,6 +245,11 @@ impl<S: Simd> Real for Vector<S> {
     }
 
     #[inline(always)]
+    fn larger(self, other: Self) -> Self {
+        self.max(other)
+    }
+
+    #[inline(always)]
     fn flushed(self) -> Self {
         self.constant(0.0).or_else(self.abs().at_most(self.constant(f32::MIN_POSITIVE)), self)
     }

@@ -1,8 +1,8 @@
 //! The two passes of a trainer: the gradient's norm, and the fused update.
 
-use super::simd::{Run, Simd, for_chunks, vectorized};
+use super::simd::{Chunk, Run, Simd, Vector, for_chunks, vectorized};
 use crate::backend::rule::{MAX_MOMENTS, Real};
-use crate::backend::{Rule, Update, UpdateSpan};
+use crate::backend::{Rule, Scaling, Update, UpdateSpan};
 
 /// Vectors summed side by side, to hide the latency of the additions.
 const CHAINS: usize = 4;
@@ -48,30 +48,93 @@ pub unsafe fn apply<S: Simd>(simd: S, update: &Update, spans: &[UpdateSpan]) {
     vectorized!(simd, {
         match rule {
             Rule::Sgd { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::Momentum { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::Adagrad { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::Adadelta { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::RmsProp { .. } => apply_rule(simd, rule, gradient_scale, spans),
             Rule::Adam { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::Amsgrad { .. } => apply_rule(simd, rule, gradient_scale, spans),
+            Rule::Exponentiated { .. } => {
+                for &span in spans {
+                    exponentiate(simd, rule, gradient_scale, span);
+                }
+            }
         }
     });
 }
 
 #[inline(always)]
 unsafe fn apply_rule<S: Simd>(simd: S, rule: Rule, gradient_scale: f32, spans: &[UpdateSpan]) {
-    let zero = simd.splat(0.0);
-    for &UpdateSpan { weights, gradients, moments, previous, len } in spans {
-        for_chunks!(chunk in Run::new(simd, len) => {
-            let mut state = [zero; MAX_MOMENTS];
-            for moment in 0..rule.moments() {
-                state[moment] = chunk.load(moments[moment].ptr());
-            }
-            let weight = chunk.load(weights.ptr());
-            let gradient = chunk.load(gradients.ptr()) * simd.splat(gradient_scale);
-            chunk.store(weights.ptr(), rule.apply(weight, gradient, &mut state));
-            chunk.store(gradients.ptr(), zero);
-            for moment in 0..rule.moments() {
-                chunk.store(moments[moment].ptr(), state[moment]);
-            }
-            if !previous.is_null() {
-                chunk.store(previous.ptr(), weight);
-            }
-        });
+    for &span in spans {
+        let (run, weights) = (Run::new(simd, span.len), span.weights.ptr());
+        if span.decay.is_none() {
+            for_chunks!(chunk in run => {
+                let (weight, (direction, size)) = advance(simd, chunk, rule, gradient_scale, span);
+                chunk.store(weights, direction.mul_add(simd.splat(size), weight));
+            });
+        } else {
+            for_chunks!(chunk in run => {
+                let (weight, step) = advance(simd, chunk, rule, gradient_scale, span);
+                chunk.store(weights, span.decay.apply(weight, step));
+            });
+        }
     }
+}
+
+/// Does all of an update but the change to the weights. Returns them, and the factors of their step.
+#[inline(always)]
+unsafe fn advance<S: Simd>(
+    simd: S,
+    chunk: Chunk<S>,
+    rule: Rule,
+    gradient_scale: f32,
+    UpdateSpan { weights, gradients, moments, previous, .. }: UpdateSpan,
+) -> (Vector<S>, (Vector<S>, f32)) {
+    let zero = simd.splat(0.0);
+    let mut state = [zero; MAX_MOMENTS];
+    for moment in 0..rule.moments() {
+        state[moment] = chunk.load(moments[moment].ptr());
+    }
+    let weight = chunk.load(weights.ptr());
+    let step = rule.step(chunk.load(gradients.ptr()) * simd.splat(gradient_scale), &mut state);
+    chunk.store(gradients.ptr(), zero);
+    for moment in 0..rule.moments() {
+        chunk.store(moments[moment].ptr(), state[moment]);
+    }
+    if !previous.is_null() {
+        chunk.store(previous.ptr(), weight);
+    }
+    (weight, step)
+}
+
+/// The largest step among the weights that are not 0 is taken from all, so that the sum neither overflows nor vanishes.
+#[inline(always)]
+unsafe fn exponentiate<S: Simd>(simd: S, rule: Rule, gradient_scale: f32, span: UpdateSpan) {
+    let (run, weights, zero) = (Run::new(simd, span.len), span.weights.ptr(), simd.splat(0.0));
+    let mut largest = simd.splat(f32::MIN);
+    for_chunks!(chunk in run => {
+        let (weight, (step, _)) = advance(simd, chunk, rule, gradient_scale, span);
+        largest = largest.or_else(weight.equals(zero), largest.max(step));
+    });
+    let (largest, mut sum) = (simd.splat(largest.largest()), zero);
+    for_chunks!(chunk in run => {
+        let weight = chunk.load(weights);
+        let grown = zero.or_else(weight.equals(zero), weight * (chunk.load(span.moments[0].ptr()) - largest).exp());
+        chunk.store(weights, grown);
+        sum = sum + grown.abs();
+    });
+    let (sum, kept) = (sum.sum(), simd.splat(1.0 - span.decay.of_weight));
+    if sum != 0.0 {
+        for_chunks!(chunk in run => { chunk.store(weights, (chunk.load(weights) / simd.splat(sum) * kept).flushed()) });
+    }
+}
+
+pub unsafe fn scale<S: Simd>(simd: S, runs: &[Scaling]) {
+    vectorized!(simd, {
+        for &Scaling { at, len, factor } in runs {
+            for_chunks!(chunk in Run::new(simd, len) => {
+                chunk.store(at.ptr(), (chunk.load(at.ptr()) * simd.splat(factor)).flushed());
+            });
+        }
+    });
 }
