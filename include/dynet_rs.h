@@ -306,6 +306,9 @@ dy_expr dy_silu(struct dy_graph *graph, dy_expr x, float beta);
 // `x / (1 + |x|)`.
 dy_expr dy_softsign(struct dy_graph *graph, dy_expr x);
 
+// `log(logistic(x))`, also where the logistic function itself is too small for a float.
+dy_expr dy_log_sigmoid(struct dy_graph *graph, dy_expr x);
+
 // `-x`.
 dy_expr dy_negate(struct dy_graph *graph, dy_expr x);
 
@@ -359,6 +362,36 @@ dy_expr dy_affine_transform(struct dy_graph *graph, const dy_expr *xs, size_t co
 
 // `x`, with no gradient flowing back through it.
 dy_expr dy_nobackprop(struct dy_graph *graph, dy_expr x);
+
+// `x` plus a vector with as many rows, which is added to every column.
+dy_expr dy_colwise_add(struct dy_graph *graph, dy_expr x, dy_expr column);
+
+// The smaller of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
+dy_expr dy_min(struct dy_graph *graph, dy_expr x, dy_expr y);
+
+// The larger of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
+dy_expr dy_max(struct dy_graph *graph, dy_expr x, dy_expr y);
+
+// The smallest of several tensors, element by element. In a tie, the last gets the gradient.
+dy_expr dy_min_of(struct dy_graph *graph, const dy_expr *xs, size_t count);
+
+// The largest of several tensors, element by element. In a tie, the last gets the gradient.
+dy_expr dy_max_of(struct dy_graph *graph, const dy_expr *xs, size_t count);
+
+// `x * x * x`.
+dy_expr dy_cube(struct dy_graph *graph, dy_expr x);
+
+// The error function.
+dy_expr dy_erf(struct dy_graph *graph, dy_expr x);
+
+// The logarithm of the absolute value of the gamma function.
+dy_expr dy_lgamma(struct dy_graph *graph, dy_expr x);
+
+// `x`, with the gradient that flows back through it multiplied by `factor`.
+dy_expr dy_scale_gradient(struct dy_graph *graph, dy_expr x, float factor);
+
+// `x`, with the gradient that flows back through it negated.
+dy_expr dy_flip_gradient(struct dy_graph *graph, dy_expr x);
 
 // The first byte. They live as long as the handle, and no NUL follows them.
 const char *dy_bytes_data(const struct dy_bytes *bytes);
@@ -502,12 +535,65 @@ dy_expr dy_lookup_batch(struct dy_graph *graph, const struct dy_param *table, co
 // The same, but the rows get no gradient.
 dy_expr dy_const_lookup(struct dy_graph *graph, const struct dy_param *table, const uint32_t *indices, size_t count);
 
+// A tensor of zeros.
+dy_expr dy_zeros(struct dy_graph *graph, const struct dy_shape *shape);
+
+// A tensor of ones.
+dy_expr dy_ones(struct dy_graph *graph, const struct dy_shape *shape);
+
+// A tensor that holds `values` at `positions` and `filler` elsewhere. Positions count in storage order through
+// the whole batch. Where one repeats, its last value counts.
+dy_expr dy_sparse_input(struct dy_graph *graph,
+                        const struct dy_shape *shape,
+                        const uint32_t *positions,
+                        const float *values,
+                        size_t count,
+                        float filler);
+
+// A vector of `size` zeros with a 1 at an index, and one batch element for each index.
+// Null `indices` are deferred.
+dy_expr dy_one_hot(struct dy_graph *graph, size_t size, const uint32_t *indices, size_t count);
+
 // Gives the library's version, instruction set and matrix products as text that is never freed.
 // It fails if the environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
 struct dy_error *dy_build_info(const char **text);
 
 // Seeds the initial weights and the graphs made or cleared from now on, so that a run repeats.
 void dy_set_seed(uint64_t seed);
+
+// The sum of the absolute differences of two tensors of one shape, for each batch element.
+dy_expr dy_l1_distance(struct dy_graph *graph, dy_expr x, dy_expr y);
+
+// The sum over the differences `d` of two tensors of one shape of `d * d / 2` up to `threshold`, and of
+// `threshold * (|d| - threshold / 2)` beyond it, for each batch element.
+dy_expr dy_huber_distance(struct dy_graph *graph, dy_expr x, dy_expr y, float threshold);
+
+// The sum of `-target * log(x) - (1 - target) * log(1 - x)` for each batch element. The logarithm of 0 counts as
+// that of the smallest normal float, so that the loss and its gradient stay finite.
+dy_expr dy_binary_log_loss(struct dy_graph *graph, dy_expr x, dy_expr target);
+
+// `max(0, margin - x + y)`, element by element.
+dy_expr dy_pairwise_rank_loss(struct dy_graph *graph, dy_expr x, dy_expr y, float margin);
+
+// Minus the log-probability of a count under the Poisson distribution with mean `exp(x)`.
+// There is one count for each value of `x`.
+// Null `counts` are deferred.
+dy_expr dy_poisson_loss(struct dy_graph *graph, dy_expr x, const uint32_t *counts, size_t count);
+
+// For a vector, the sum of `max(0, margin + x[i] - x[answer])` over every `i` but the answer.
+// There is one answer for each batch element.
+// Null `answers` are deferred.
+dy_expr dy_hinge(struct dy_graph *graph, dy_expr x, const uint32_t *answers, size_t count, float margin);
+
+// The hinge loss of each line of values along `axis`, which the result loses. There is one answer for each value
+// of the result, in storage order; or those of one batch element serve them all.
+// Null `answers` are deferred.
+dy_expr dy_hinge_dim(struct dy_graph *graph,
+                     dy_expr x,
+                     const uint32_t *answers,
+                     size_t count,
+                     size_t axis,
+                     float margin);
 
 // The gates i, f, o, g after their activations, as one vector: of `wx * x + wh * h + b`, with a forget bias of 1.
 dy_expr dy_lstm_gates(struct dy_graph *graph, dy_expr x, dy_expr h, dy_expr wx, dy_expr wh, dy_expr b);
@@ -657,6 +743,18 @@ dy_expr dy_noise(struct dy_graph *graph, dy_expr x, float deviation);
 // Zeroes each value with probability `rate`, and divides the rest by `1 - rate`.
 dy_expr dy_dropout(struct dy_graph *graph, dy_expr x, float rate);
 
+// Samples of a Gumbel distribution: `location - scale * log(-log(u))`, for `u` spread evenly from 0 to 1.
+dy_expr dy_random_gumbel(struct dy_graph *graph, const struct dy_shape *shape, float location, float scale);
+
+// `dy_dropout` of whole lines of values: one draw serves every position along `axis`.
+dy_expr dy_dropout_dim(struct dy_graph *graph, dy_expr x, size_t axis, float rate);
+
+// `dy_dropout` of whole batch elements.
+dy_expr dy_dropout_batch(struct dy_graph *graph, dy_expr x, float rate);
+
+// `dy_dropout` of the whole tensor, with one draw for all its batch elements.
+dy_expr dy_block_dropout(struct dy_graph *graph, dy_expr x, float rate);
+
 // The Euclidean norm of each batch element. Where it is 0, so is its gradient.
 dy_expr dy_l2_norm(struct dy_graph *graph, dy_expr x);
 
@@ -791,6 +889,16 @@ dy_expr dy_rnn_step(struct dy_graph *graph,
                     dy_expr *next,
                     size_t next_count);
 
+// The nearest whole number, with halves going away from zero. If `straight_through`, the gradient passes
+// unchanged; otherwise none does.
+dy_expr dy_round(struct dy_graph *graph, dy_expr x, bool straight_through);
+
+// The nearest whole number that is not smaller, with the same choice of gradient.
+dy_expr dy_ceil(struct dy_graph *graph, dy_expr x, bool straight_through);
+
+// The nearest whole number that is not larger, with the same choice of gradient.
+dy_expr dy_floor(struct dy_graph *graph, dy_expr x, bool straight_through);
+
 // Joins tensors along `axis`, which may be past their rank. Their other sizes must be equal.
 dy_expr dy_concatenate(struct dy_graph *graph, const dy_expr *xs, size_t count, size_t axis);
 
@@ -869,6 +977,18 @@ dy_expr dy_squared_distance(struct dy_graph *graph, dy_expr x, dy_expr y);
 // The sum of the products of two tensors of one shape, for each batch element.
 dy_expr dy_dot_product(struct dy_graph *graph, dy_expr x, dy_expr y);
 
+// The sum of the rows: over axis 0, which the result loses.
+dy_expr dy_sum_rows(struct dy_graph *graph, dy_expr x);
+
+// The sum of the columns: over axis 1, which the result loses.
+dy_expr dy_sum_cols(struct dy_graph *graph, dy_expr x);
+
+// The sum of each run of `group` rows, which must divide the number of rows. The result has at least two axes.
+dy_expr dy_fold_rows(struct dy_graph *graph, dy_expr x, size_t group);
+
+// The trace of `x * transpose(y)`, which is their dot product.
+dy_expr dy_trace_of_product(struct dy_graph *graph, dy_expr x, dy_expr y);
+
 // Makes a trainer with DyNet's settings for `method`, one of `dy_methods`. It also trains parameters added later.
 struct dy_error *dy_trainer_new(struct dy_model *model, int32_t method, struct dy_trainer **trainer);
 
@@ -922,6 +1042,39 @@ size_t dy_trainer_param_count(const struct dy_trainer *trainer);
 // Gives a pointer to one of `dy_trainer_states` for the model's parameter at `position`, or null if there is none yet.
 // It has the parameter's shape and lives as long as the trainer. Accesses through it take no lock.
 struct dy_error *dy_trainer_state_pointer(struct dy_trainer *trainer, size_t position, int32_t state, float **values);
+
+// The sine.
+dy_expr dy_sin(struct dy_graph *graph, dy_expr x);
+
+// The cosine.
+dy_expr dy_cos(struct dy_graph *graph, dy_expr x);
+
+// The tangent.
+dy_expr dy_tan(struct dy_graph *graph, dy_expr x);
+
+// The inverse sine.
+dy_expr dy_asin(struct dy_graph *graph, dy_expr x);
+
+// The inverse cosine.
+dy_expr dy_acos(struct dy_graph *graph, dy_expr x);
+
+// The inverse tangent.
+dy_expr dy_atan(struct dy_graph *graph, dy_expr x);
+
+// The hyperbolic sine.
+dy_expr dy_sinh(struct dy_graph *graph, dy_expr x);
+
+// The hyperbolic cosine.
+dy_expr dy_cosh(struct dy_graph *graph, dy_expr x);
+
+// The inverse hyperbolic sine.
+dy_expr dy_asinh(struct dy_graph *graph, dy_expr x);
+
+// The inverse hyperbolic cosine.
+dy_expr dy_acosh(struct dy_graph *graph, dy_expr x);
+
+// The inverse hyperbolic tangent.
+dy_expr dy_atanh(struct dy_graph *graph, dy_expr x);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -109,6 +109,10 @@ pub(crate) enum Distribution {
         p: f32,
         scale: f32,
     },
+    Gumbel {
+        location: f32,
+        scale: f32,
+    },
 }
 
 impl Distribution {
@@ -125,6 +129,10 @@ impl Distribution {
                 );
             }
             Self::Bernoulli { p, .. } => check_probability(p)?,
+            Self::Gumbel { location, scale } => {
+                ensure!(location.is_finite(), "the location must be finite, not {location}");
+                ensure!(scale.is_finite() && scale >= 0.0, "the scale must be finite and at least 0, not {scale}");
+            }
         }
         Ok(self)
     }

@@ -4,6 +4,7 @@
 //! and chaining functions on one `Recorder` fuses them.
 
 use std::cell::RefCell;
+use std::f32::consts::FRAC_2_SQRT_PI;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,8 +19,19 @@ pub(crate) enum Scalar {
     Sqrt,
     Exp,
     Ln,
+    /// `ln(1 + x)`.
+    Ln1p,
     Tanh,
     Logistic,
+    Sin,
+    Cos,
+    Atan,
+    Erf,
+    LnGamma,
+    Floor,
+    /// The derivatives of `Tanh` and `LnGamma`. Only gradients use them, so they have none of their own.
+    TanhSlope,
+    Digamma,
     Add,
     Sub,
     Mul,
@@ -187,13 +199,21 @@ fn derivatives<'a>(scalar: Scalar, [a, b, _]: [Term<'a>; 3], y: Term<'a>, g: Ter
     let two = |da, db| [Some(da), Some(db), None];
     match scalar {
         Scalar::Load(_) | Scalar::Store(_) | Scalar::Constant(_) | Scalar::AtMost | Scalar::Equal => [None; 3],
+        Scalar::Floor | Scalar::TanhSlope | Scalar::Digamma => [None; 3],
         Scalar::Neg => one(-g),
-        Scalar::Abs => one(g * (zero.at_most(a) - a.at_most(zero))),
+        Scalar::Abs => one(g * a.sign()),
         Scalar::Sqrt => one(g / (y + y)),
         Scalar::Exp => one(g * y),
         Scalar::Ln => one(g / a),
-        Scalar::Tanh => one(g * (1.0 - y * y)),
-        Scalar::Logistic => one(g * (y - y * y)),
+        Scalar::Ln1p => one(g / (1.0 + a)),
+        // Not from `y`, which has lost the digits that matter once it is close to 1.
+        Scalar::Tanh => one(g * a.tanh_slope()),
+        Scalar::Logistic => one(g * a.logistic_slope()),
+        Scalar::Sin => one(g * a.cos()),
+        Scalar::Cos => one(-(g * a.sin())),
+        Scalar::Atan => one(g / (1.0 + a * a)),
+        Scalar::Erf => one(g * FRAC_2_SQRT_PI * (-(a * a)).exp()),
+        Scalar::LnGamma => one(g * a.digamma()),
         Scalar::Add => two(g, g),
         Scalar::Sub => two(g, -g),
         Scalar::Mul => two(g * b, g * a),
@@ -222,8 +242,17 @@ instructions! {
     sqrt() = Sqrt;
     exp() = Exp;
     ln() = Ln;
+    ln_1p() = Ln1p;
     tanh() = Tanh;
     logistic() = Logistic;
+    sin() = Sin;
+    cos() = Cos;
+    atan() = Atan;
+    erf() = Erf;
+    ln_gamma() = LnGamma;
+    floor() = Floor;
+    tanh_slope() = TanhSlope;
+    digamma() = Digamma;
     pow(exponent) = Pow;
     at_most(other) = AtMost;
     equals(other) = Equal;
@@ -240,6 +269,26 @@ impl Term<'_> {
     pub fn with_slopes(self, slopes: &[(Self, Self)]) -> Self {
         let detached = self.recorder.add_step(Action::Detach, &[self]);
         slopes.iter().fold(detached, |value, &(x, slope)| self.recorder.add_step(Action::Slope, &[value, x, slope]))
+    }
+
+    /// The same value, whose gradient goes to `other` unchanged.
+    pub fn with_gradient_of(self, other: Self) -> Self {
+        self.with_slopes(&[(other, self.constant(1.0))])
+    }
+
+    /// -1, 0 or 1.
+    pub fn sign(self) -> Self {
+        let zero = self.constant(0.0);
+        zero.at_most(self) - self.at_most(zero)
+    }
+
+    /// Negated where `other` is negative.
+    pub fn negated_as(self, other: Self) -> Self {
+        self.constant(0.0).at_most(other).select(self, -self)
+    }
+
+    pub fn logistic_slope(self) -> Self {
+        0.25 * (0.5 * self).tanh_slope()
     }
 }
 

@@ -44,3 +44,9 @@ pub unsafe extern "C" fn dy_silu(graph: *mut dy_graph, x: Expr, beta: f32) -> Ex
 pub unsafe extern "C" fn dy_softsign(graph: *mut dy_graph, x: Expr) -> Expr {
     add_node(graph, |g| g.softsign(x))
 }
+
+/// `log(logistic(x))`, also where the logistic function itself is too small for a float.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_log_sigmoid(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.log_sigmoid(x))
+}

@@ -111,3 +111,63 @@ pub unsafe extern "C" fn dy_affine_transform(graph: *mut dy_graph, xs: *const Ex
 pub unsafe extern "C" fn dy_nobackprop(graph: *mut dy_graph, x: Expr) -> Expr {
     add_node(graph, |g| g.nobackprop(x))
 }
+
+/// `x` plus a vector with as many rows, which is added to every column.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_colwise_add(graph: *mut dy_graph, x: Expr, column: Expr) -> Expr {
+    add_node(graph, |g| g.colwise_add(x, column))
+}
+
+/// The smaller of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_min(graph: *mut dy_graph, x: Expr, y: Expr) -> Expr {
+    add_node(graph, |g| g.min(x, y))
+}
+
+/// The larger of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_max(graph: *mut dy_graph, x: Expr, y: Expr) -> Expr {
+    add_node(graph, |g| g.max(x, y))
+}
+
+/// The smallest of several tensors, element by element. In a tie, the last gets the gradient.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_min_of(graph: *mut dy_graph, xs: *const Expr, count: usize) -> Expr {
+    add_node(graph, |g| g.min_of(list(xs, count)?))
+}
+
+/// The largest of several tensors, element by element. In a tie, the last gets the gradient.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_max_of(graph: *mut dy_graph, xs: *const Expr, count: usize) -> Expr {
+    add_node(graph, |g| g.max_of(list(xs, count)?))
+}
+
+/// `x * x * x`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_cube(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.cube(x))
+}
+
+/// The error function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_erf(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.erf(x))
+}
+
+/// The logarithm of the absolute value of the gamma function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_lgamma(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.lgamma(x))
+}
+
+/// `x`, with the gradient that flows back through it multiplied by `factor`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_scale_gradient(graph: *mut dy_graph, x: Expr, factor: f32) -> Expr {
+    add_node(graph, |g| g.scale_gradient(x, factor))
+}
+
+/// `x`, with the gradient that flows back through it negated.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_flip_gradient(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.flip_gradient(x))
+}

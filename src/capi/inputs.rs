@@ -92,3 +92,36 @@ pub unsafe extern "C" fn dy_const_lookup(
 ) -> Expr {
     add_node(graph, |g| g.const_lookup(to_parameter(table)?, to_indices(indices, count)?))
 }
+
+/// A tensor of zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_zeros(graph: *mut dy_graph, shape: *const dy_shape) -> Expr {
+    add_node(graph, |g| g.zeros(to_shape(shape)?))
+}
+
+/// A tensor of ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_ones(graph: *mut dy_graph, shape: *const dy_shape) -> Expr {
+    add_node(graph, |g| g.ones(to_shape(shape)?))
+}
+
+/// A tensor that holds `values` at `positions` and `filler` elsewhere. Positions count in storage order through
+/// the whole batch. Where one repeats, its last value counts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_sparse_input(
+    graph: *mut dy_graph,
+    shape: *const dy_shape,
+    positions: *const u32,
+    values: *const f32,
+    count: usize,
+    filler: f32,
+) -> Expr {
+    add_node(graph, |g| g.sparse_input(to_shape(shape)?, list(positions, count)?, list(values, count)?, filler))
+}
+
+/// A vector of `size` zeros with a 1 at an index, and one batch element for each index.
+/// Null `indices` are deferred.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_one_hot(graph: *mut dy_graph, size: usize, indices: *const u32, count: usize) -> Expr {
+    add_node(graph, |g| g.one_hot(size, to_indices(indices, count)?))
+}

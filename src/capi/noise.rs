@@ -38,3 +38,32 @@ pub unsafe extern "C" fn dy_noise(graph: *mut dy_graph, x: Expr, deviation: f32)
 pub unsafe extern "C" fn dy_dropout(graph: *mut dy_graph, x: Expr, rate: f32) -> Expr {
     add_node(graph, |g| g.dropout(x, rate))
 }
+
+/// Samples of a Gumbel distribution: `location - scale * log(-log(u))`, for `u` spread evenly from 0 to 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_random_gumbel(
+    graph: *mut dy_graph,
+    shape: *const dy_shape,
+    location: f32,
+    scale: f32,
+) -> Expr {
+    add_node(graph, |g| g.random_gumbel(to_shape(shape)?, location, scale))
+}
+
+/// `dy_dropout` of whole lines of values: one draw serves every position along `axis`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_dropout_dim(graph: *mut dy_graph, x: Expr, axis: usize, rate: f32) -> Expr {
+    add_node(graph, |g| g.dropout_dim(x, axis, rate))
+}
+
+/// `dy_dropout` of whole batch elements.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_dropout_batch(graph: *mut dy_graph, x: Expr, rate: f32) -> Expr {
+    add_node(graph, |g| g.dropout_batch(x, rate))
+}
+
+/// `dy_dropout` of the whole tensor, with one draw for all its batch elements.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_block_dropout(graph: *mut dy_graph, x: Expr, rate: f32) -> Expr {
+    add_node(graph, |g| g.block_dropout(x, rate))
+}

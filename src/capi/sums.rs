@@ -57,3 +57,27 @@ pub unsafe extern "C" fn dy_squared_distance(graph: *mut dy_graph, x: Expr, y: E
 pub unsafe extern "C" fn dy_dot_product(graph: *mut dy_graph, x: Expr, y: Expr) -> Expr {
     add_node(graph, |g| g.dot_product(x, y))
 }
+
+/// The sum of the rows: over axis 0, which the result loses.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_sum_rows(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.sum_rows(x))
+}
+
+/// The sum of the columns: over axis 1, which the result loses.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_sum_cols(graph: *mut dy_graph, x: Expr) -> Expr {
+    add_node(graph, |g| g.sum_cols(x))
+}
+
+/// The sum of each run of `group` rows, which must divide the number of rows. The result has at least two axes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_fold_rows(graph: *mut dy_graph, x: Expr, group: usize) -> Expr {
+    add_node(graph, |g| g.fold_rows(x, group))
+}
+
+/// The trace of `x * transpose(y)`, which is their dot product.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trace_of_product(graph: *mut dy_graph, x: Expr, y: Expr) -> Expr {
+    add_node(graph, |g| g.trace_of_product(x, y))
+}

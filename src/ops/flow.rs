@@ -17,4 +17,14 @@ impl Builder {
             Ok(view)
         })
     }
+
+    /// `x`, with the gradient that flows back through it multiplied by `factor`.
+    pub fn scale_gradient(&mut self, x: Expr, factor: f32) -> Result<Expr> {
+        self.with_scalar("scale_gradient", x, factor, |x| x[0].with_slopes(&[(x[0], x[1])]))
+    }
+
+    /// `x`, with the gradient that flows back through it negated.
+    pub fn flip_gradient(&mut self, x: Expr) -> Result<Expr> {
+        self.elementwise("flip_gradient", &[x], |x| x[0].with_gradient_of(-x[0]))
+    }
 }

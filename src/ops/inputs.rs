@@ -50,6 +50,16 @@ impl Builder {
         self.build("constant", &[], |b| b.node_of_shape(Constant, &[], value.to_bits() as usize, &shape))
     }
 
+    /// A tensor of zeros.
+    pub fn zeros(&mut self, shape: Shape) -> Result<Expr> {
+        self.build("zeros", &[], |b| b.constant(shape, 0.0))
+    }
+
+    /// A tensor of ones.
+    pub fn ones(&mut self, shape: Shape) -> Result<Expr> {
+        self.build("ones", &[], |b| b.constant(shape, 1.0))
+    }
+
     /// One value with no axes, which broadcasts to any shape and leaves its rank alone.
     pub(super) fn number(&mut self, value: f32) -> Result<Expr> {
         self.upload(Input { is_attribute: true }, &Shape::SCALAR, &[value])

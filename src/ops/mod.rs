@@ -13,6 +13,7 @@ mod flow;
 mod gradients;
 mod indices;
 mod inputs;
+mod losses;
 mod lstm;
 mod map;
 mod moments;
@@ -20,10 +21,13 @@ mod noise;
 mod norms;
 mod parameters;
 mod product;
+mod rounding;
 mod select;
 mod softmax;
+mod sparse;
 mod strided;
 mod sums;
+mod trigonometry;
 
 pub(crate) use batch::{Batch, Of, Place, Programs, Task};
 pub use builder::Builder;
@@ -128,6 +132,7 @@ operations! {
     custom::Custom,
     inputs::Constant,
     inputs::Input,
+    losses::Counts,
     lstm::LstmCell,
     lstm::LstmGates,
     map::Fused,
@@ -138,6 +143,8 @@ operations! {
     select::Gather,
     softmax::Softmax,
     softmax::SoftmaxLoss,
+    sparse::OneHot,
+    sparse::SparseInput,
     strided::Strided,
     sums::Sum,
 }

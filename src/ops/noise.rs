@@ -12,6 +12,7 @@ pub(crate) enum Random {
     Uniform,
     Normal,
     Bernoulli,
+    Gumbel,
 }
 
 impl Random {
@@ -20,6 +21,7 @@ impl Random {
             Self::Uniform => Distribution::Uniform { low: a, high: b },
             Self::Normal => Distribution::Normal { mean: a, deviation: b },
             Self::Bernoulli => Distribution::Bernoulli { p: a, scale: b },
+            Self::Gumbel => Distribution::Gumbel { location: a, scale: b },
         }
     }
 }
@@ -40,6 +42,11 @@ impl Builder {
         self.random("random_bernoulli", Random::Bernoulli, &shape, [p, scale])
     }
 
+    /// Samples of a Gumbel distribution: `location - scale * log(-log(u))`, for `u` spread evenly from 0 to 1.
+    pub fn random_gumbel(&mut self, shape: Shape, location: f32, scale: f32) -> Result<Expr> {
+        self.random("random_gumbel", Random::Gumbel, &shape, [location, scale])
+    }
+
     /// `x` plus normal noise.
     pub fn noise(&mut self, x: Expr, deviation: f32) -> Result<Expr> {
         self.build("noise", &[x], |b| {
@@ -50,10 +57,35 @@ impl Builder {
 
     /// Zeroes each value with probability `rate`, and divides the rest by `1 - rate`.
     pub fn dropout(&mut self, x: Expr, rate: f32) -> Result<Expr> {
-        self.build("dropout", &[x], |b| {
-            let mask = b.dropout_mask(b.shape(x)?, rate)?;
-            b.cmult(x, mask)
+        self.build("dropout", &[x], |b| b.drop_by_mask(x, b.shape(x)?, rate))
+    }
+
+    /// `dropout` of whole lines of values: one draw serves every position along `axis`.
+    pub fn dropout_dim(&mut self, x: Expr, axis: usize, rate: f32) -> Result<Expr> {
+        self.build("dropout_dim", &[x], |b| {
+            let shape = b.shape(x)?;
+            shape.check_axis(axis)?;
+            b.drop_by_mask(x, shape.with_dim(axis, 1)?, rate)
         })
+    }
+
+    /// `dropout` of whole batch elements.
+    pub fn dropout_batch(&mut self, x: Expr, rate: f32) -> Result<Expr> {
+        self.build("dropout_batch", &[x], |b| b.drop_by_mask(x, Shape::SCALAR.with_batch(b.shape(x)?.batch())?, rate))
+    }
+
+    /// `dropout` of the whole tensor, with one draw for all its batch elements.
+    pub fn block_dropout(&mut self, x: Expr, rate: f32) -> Result<Expr> {
+        self.build("block_dropout", &[x], |b| b.drop_by_mask(x, Shape::SCALAR, rate))
+    }
+
+    fn drop_by_mask(&mut self, x: Expr, mask: Shape, rate: f32) -> Result<Expr> {
+        if rate == 0.0 {
+            return self.view_within_elements(x, &self.shape(x)?, 0);
+        }
+        let mask = self.dropout_mask(mask, rate)?;
+        // A dropped infinity becomes 0, which a plain product would not give.
+        self.map(&[x, mask], |x| x[1].select(x[0] * x[1], x[1]))
     }
 
     /// What `dropout` multiplies by.

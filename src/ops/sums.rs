@@ -50,6 +50,29 @@ impl Builder {
         self.build("sum_dim", &[x], |b| b.sum_over(x, axis_set(b.shape_ref(x)?, axes, over_batch)?))
     }
 
+    /// The sum of the rows: over axis 0, which the result loses.
+    pub fn sum_rows(&mut self, x: Expr) -> Result<Expr> {
+        self.build("sum_rows", &[x], |b| b.sum_over(x, 1))
+    }
+
+    /// The sum of the columns: over axis 1, which the result loses.
+    pub fn sum_cols(&mut self, x: Expr) -> Result<Expr> {
+        self.build("sum_cols", &[x], |b| b.sum_over(x, 1 << 1))
+    }
+
+    /// The sum of each run of `group` rows, which must divide the number of rows. The result has at least two axes.
+    pub fn fold_rows(&mut self, x: Expr, group: usize) -> Result<Expr> {
+        self.build("fold_rows", &[x], |b| {
+            let shape = b.shape(x)?;
+            ensure!(shape.rows().is_multiple_of(group), "{} rows do not make groups of {group}", shape.rows());
+            let groups = b.reshape(x, Shape::new(&[group, shape.element_size() / group])?)?;
+            // Adding long columns is faster than summing short ones.
+            let columns = b.transpose(groups, &[1, 0])?;
+            let sums = b.sum_cols(columns)?;
+            b.reshape(sums, shape.with_dim(0, shape.rows() / group)?.with_dim(1, shape.cols())?)
+        })
+    }
+
     /// The sum of the squares of each batch element.
     pub fn squared_norm(&mut self, x: Expr) -> Result<Expr> {
         self.build("squared_norm", &[x], |b| b.map_and_sum(&[x], ALL_AXES, |x| x[0] * x[0]))
@@ -69,6 +92,11 @@ impl Builder {
             check_same_element(b.shape_ref(x)?, b.shape_ref(y)?)?;
             b.map_and_sum(&[x, y], ALL_AXES, |x| x[0] * x[1])
         })
+    }
+
+    /// The trace of `x * transpose(y)`, which is their dot product.
+    pub fn trace_of_product(&mut self, x: Expr, y: Expr) -> Result<Expr> {
+        self.build("trace_of_product", &[x, y], |b| b.dot_product(x, y))
     }
 
     pub(super) fn sum_over(&mut self, x: Expr, axes: u8) -> Result<Expr> {

@@ -4,5 +4,6 @@
 mod common;
 
 mod core;
+mod elementwise;
 mod graph;
 mod training;

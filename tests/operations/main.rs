@@ -20,17 +20,22 @@ macro_rules! families {
 
 mod arithmetic;
 mod custom;
+mod functions;
+mod losses;
 mod lstm;
 mod moments;
 mod products;
+mod random;
 mod reductions;
 mod selection;
+mod tails;
 
-families!(arithmetic, custom, lstm, moments, products, reductions, selection);
+families!(arithmetic, custom, functions, losses, lstm, moments, products, reductions, selection);
 
 /// Exports that make an expression from no other, or from chance, and so have tests of their own.
 const NOT_IN_THE_TABLE: &str = "graph_expr_at input scalar_input parameter const_parameter lookup lookup_batch \
-    const_lookup random_normal random_uniform random_bernoulli noise dropout";
+    const_lookup random_normal random_uniform random_bernoulli random_gumbel noise dropout dropout_dim dropout_batch \
+    block_dropout";
 
 #[test]
 fn every_exported_operation_has_a_row() {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::elementary;
 use super::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::program::{Instruction, Scalar};
 use crate::backend::rule::Real;
@@ -20,6 +21,7 @@ struct Tile<S: Simd> {
     columns: Range<usize>,
     start: usize,
     len: usize,
+    ends_columns: bool,
     run: Run<S>,
     /// The distance between columns in a register.
     pitch: usize,
@@ -38,14 +40,17 @@ pub unsafe fn run<S: Simd>(
     vectorized!(simd, {
         let pitch = if len <= SHORT { len } else { len.next_multiple_of(S::LANES).min(TILE) };
         let together = if columns * pitch <= TILE { columns } else { TILE / pitch };
+        // By port, what earlier tiles of a column add up to. A float would stop growing in a long sum.
+        let mut sums = [0f64; u64::BITS as usize];
         let mut first = 0;
         while first < columns {
             let (columns, mut start) = (first..columns.min(first + together), 0);
             while start < len {
                 let part = TILE.min(len - start);
-                let tile = Tile { columns: columns.clone(), start, len: part, run: Run::new(simd, part), pitch };
+                let (run, ends_columns) = (Run::new(simd, part), start + part == len);
+                let tile = Tile { columns: columns.clone(), start, len: part, ends_columns, run, pitch };
                 for instruction in &program.code {
-                    step(simd, instruction, &tile, ports, tables, registers);
+                    step(simd, instruction, &tile, ports, tables, registers, &mut sums);
                 }
                 start += TILE;
             }
@@ -62,6 +67,7 @@ unsafe fn step<S: Simd>(
     ports: &[Port],
     tables: &[Addr],
     registers: *mut f32,
+    sums: &mut [f64],
 ) {
     let to = registers.add(instruction.to * TILE);
     let [a, b, c] = instruction.from.map(|register| registers.wrapping_add(register * TILE));
@@ -77,23 +83,36 @@ unsafe fn step<S: Simd>(
             }
         }};
     }
+    // A long function gets a body of its own, so that setting up its constants costs the other instructions nothing.
+    macro_rules! compute_apart {
+        ($($formula:tt)*) => { vectorized!(simd, { compute!($($formula)*) }) };
+    }
     let columns = |port: usize| &tables[ports[port].table.range()][tile.columns.clone()];
     match instruction.scalar {
         Scalar::Load(port) => load(simd, tile, &ports[port], columns(port), to),
-        Scalar::Store(port) => store(simd, tile, &ports[port], columns(port), a),
+        Scalar::Store(port) => store(simd, tile, &ports[port], columns(port), a, &mut sums[port]),
         Scalar::Constant(value) => compute!(=> simd.splat(value)),
         Scalar::Neg => compute!(a => -a),
         Scalar::Abs => compute!(a => a.abs()),
         Scalar::Sqrt => compute!(a => a.sqrt()),
         Scalar::Exp => compute!(a => a.exp()),
         Scalar::Ln => compute!(a => a.ln()),
+        Scalar::Ln1p => compute_apart!(a => a.ln_1p()),
         Scalar::Tanh => compute!(a => a.tanh()),
         Scalar::Logistic => compute!(a => a.logistic()),
+        Scalar::Sin => compute_apart!(a => elementary::sin(a)),
+        Scalar::Cos => compute_apart!(a => elementary::cos(a)),
+        Scalar::Atan => compute_apart!(a => elementary::atan(a)),
+        Scalar::Erf => compute_apart!(a => elementary::erf(a)),
+        Scalar::LnGamma => compute_apart!(a => a.map_lanes(elementary::ln_gamma)),
+        Scalar::Floor => compute!(a => a.map_lanes(f32::floor)),
+        Scalar::TanhSlope => compute!(a => elementary::tanh_slope(a)),
+        Scalar::Digamma => compute_apart!(a => a.map_lanes(elementary::digamma)),
         Scalar::Add => compute!(a, b => a + b),
         Scalar::Sub => compute!(a, b => a - b),
         Scalar::Mul => compute!(a, b => a * b),
         Scalar::Div => compute!(a, b => a / b),
-        Scalar::Pow => compute!(a, b => a.zip_lanes(b, f32::powf)),
+        Scalar::Pow => compute_apart!(a, b => a.zip_lanes(b, elementary::pow)),
         Scalar::AtMost => compute!(a, b => one.or_else(a.at_most(b), zero)),
         Scalar::Equal => compute!(a, b => one.or_else(a.equals(b), zero)),
         Scalar::Select => compute!(a, b, c => c.or_else(a.equals(zero), b)),
@@ -117,13 +136,23 @@ unsafe fn load<S: Simd>(simd: S, tile: &Tile<S>, port: &Port, columns: &[Addr], 
 }
 
 #[inline(always)]
-unsafe fn store<S: Simd>(simd: S, tile: &Tile<S>, port: &Port, columns: &[Addr], register: *const f32) {
+unsafe fn store<S: Simd>(
+    simd: S,
+    tile: &Tile<S>,
+    port: &Port,
+    columns: &[Addr],
+    register: *const f32,
+    earlier: &mut f64,
+) {
     for (position, column) in columns.iter().enumerate() {
         let (from, to) = (register.add(position * tile.pitch), column.ptr());
         if port.single {
             let mut sum = simd.splat(0.0);
             for_chunks!(chunk in tile.run => { sum = sum + chunk.load(from) });
-            *to = if port.accumulate || tile.start > 0 { *to + sum.sum() } else { sum.sum() };
+            *earlier = f64::from(sum.sum()) + if tile.start > 0 { *earlier } else { 0.0 };
+            if tile.ends_columns {
+                *to = if port.accumulate { *to + *earlier as f32 } else { *earlier as f32 };
+            }
         } else if tile.pitch <= SHORT {
             for i in 0..SHORT.min(tile.len) {
                 *to.add(i) = if port.accumulate { *to.add(i) + *from.add(i) } else { *from.add(i) };

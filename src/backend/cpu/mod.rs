@@ -6,6 +6,7 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod copy;
+mod elementary;
 mod lstm;
 mod map;
 mod pages;

@@ -12,12 +12,22 @@ pub unsafe fn fill<S: Simd>(simd: S, at: Addr, len: usize, key: u64, distributio
         for_chunks!(chunk in Run::new(simd, len) => {
             let [u, v] = uniform_pair(simd, key, chunk.offset);
             let sample = match distribution {
-                Distribution::Uniform { low, high } => u * simd.splat(high) + (simd.splat(1.0) - u) * simd.splat(low),
+                Distribution::Uniform { low, high } => {
+                    let (low, high) = (simd.splat(low), simd.splat(high));
+                    // Rounding could take a sample out of a narrow range.
+                    let sample = (u * high + (simd.splat(1.0) - u) * low).max(low);
+                    sample.or_else(sample.at_most(high), high)
+                }
                 Distribution::Bernoulli { p, scale } => simd.splat(0.0).or_else(simd.splat(p).at_most(u), simd.splat(scale)),
                 Distribution::Normal { mean, deviation } => {
                     // Box and Muller's transform.
                     let radius = (simd.splat(-2.0) * (simd.splat(1.0) - u).ln()).sqrt();
-                    (radius * (v * simd.splat(TAU)).cos()).mul_add(simd.splat(deviation), simd.splat(mean))
+                    (radius * (v * simd.splat(TAU)).rough_cos()).mul_add(simd.splat(deviation), simd.splat(mean))
+                }
+                Distribution::Gumbel { location, scale } => {
+                    // Half a step in place of 0, whose sample would be infinite.
+                    let u = u.max(simd.splat(f32::EPSILON / 4.0));
+                    (-u.ln()).ln().mul_add(simd.splat(-scale), simd.splat(location))
                 }
             };
             chunk.store(at.ptr(), sample);

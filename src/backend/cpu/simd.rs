@@ -5,7 +5,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use rten_simd::ops::{BitOps, FloatOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
 use rten_simd::{Isa, Simd as _, SimdUnaryOp, isa};
 
 use crate::backend::rule::Real;
@@ -164,7 +164,9 @@ macro_rules! functions {
 }
 
 impl<S: Simd> Vector<S> {
-    functions!(exp = Exp, ln = Ln, tanh = Tanh, logistic = Sigmoid, cos = Cos);
+    functions!(exp = Exp, ln = Ln, ln_1p = Ln1p, tanh = Tanh, logistic = Sigmoid);
+    // These have a small absolute error, but not a small relative one.
+    functions!(rough_cos = Cos, rough_erf = Erf);
 
     #[inline(always)]
     pub unsafe fn store(self, to: *mut f32) {
@@ -190,6 +192,11 @@ impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub fn equals(self, other: Self) -> S::M32 {
         self.1.f32().eq(self.0, other.0)
+    }
+
+    #[inline(always)]
+    pub fn any_above(self, limit: f32) -> bool {
+        self.1.m32().any(self.1.f32().gt(self.0, self.1.f32().splat(limit)))
     }
 
     /// `self` in the lanes of `mask`, and `other` in the rest.
@@ -218,6 +225,15 @@ impl<S: Simd> Vector<S> {
 
     /// Applies a scalar function lane by lane.
     #[inline(always)]
+    pub fn map_lanes(self, function: impl Fn(f32) -> f32) -> Self {
+        self.zip_lanes(
+            self,
+            #[inline(always)]
+            |x, _| function(x),
+        )
+    }
+
+    #[inline(always)]
     pub fn zip_lanes(self, other: Self, function: impl Fn(f32, f32) -> f32) -> Self {
         let (mut lanes, others) = (self.0.to_array(), other.0.to_array());
         for lane in 0..S::LANES {
@@ -236,7 +252,7 @@ impl<S: Simd> Real for Vector<S> {
     /// `rten_simd` has no square root; the compiler turns this into the one instruction.
     #[inline(always)]
     fn sqrt(self) -> Self {
-        self.zip_lanes(self, |x, _| x.sqrt())
+        self.map_lanes(f32::sqrt)
     }
 
     #[inline(always)]

@@ -6,6 +6,9 @@
 
 namespace dynet {
 
+// What an operation with a stepped result passes back: no gradient, or the one that it gets.
+enum GradientMode { zero_gradient, straight_through_gradient };
+
 // A node of a graph. Using one that has been reverted, or whose graph was cleared or destroyed, throws.
 struct Expression {
   Expression() : pg(nullptr), i(0), graph_id(0), handle_(nullptr) {}
