@@ -168,7 +168,9 @@ fn softsign_matrix() {
     gives(&[X], |g, x| g.softsign(x[0]), &[0.5, 0.75, 2.0 / 3.0, 0.8]);
 }
 
-const DROPOUTS: [fn(&mut Graph, Expr, f32) -> Result<Expr>; 4] = [
+type Dropout = fn(&mut Graph, Expr, f32) -> Result<Expr>;
+
+const DROPOUTS: [Dropout; 4] = [
     |g, x, rate| g.dropout(x, rate),
     |g, x, rate| g.dropout_dim(x, 0, rate),
     |g, x, rate| g.dropout_batch(x, rate),
