@@ -36,7 +36,7 @@ mod plan;
 mod random;
 mod weights;
 
-pub use backend::Device;
+pub use backend::{Device, set_threads, threads};
 pub use error::{Error, ErrorKind, Result};
 pub use exec::{Graph, Work};
 pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};

@@ -12,6 +12,7 @@ mod rule;
 use std::fmt;
 
 pub(crate) use command::*;
+pub use cpu::{set_threads, threads};
 pub(crate) use list::{CommandList, Pause};
 pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};

@@ -27,3 +27,11 @@ fn build_info() -> crate::Result<&'static CString> {
 pub extern "C" fn dy_set_seed(seed: u64) {
     or_default(|| done(random::set_seed(seed)));
 }
+
+/// Sets how many threads share one evaluation or update, the caller's included. Results do not depend on it.
+/// 0 restores the default: the environment variable `DYNET_THREADS`, or else the processors that the process may use,
+/// up to 8.
+#[unsafe(no_mangle)]
+pub extern "C" fn dy_set_threads(count: usize) -> *mut dy_error {
+    status(|| crate::set_threads(count))
+}

@@ -32,19 +32,19 @@ pub unsafe fn run<S: Simd>(
     program: &Program,
     ports: &[Port],
     tables: &[Addr],
-    columns: usize,
+    columns: Range<usize>,
     len: usize,
     registers: *mut f32,
 ) {
     assert!(program.registers * TILE <= REGISTER_FILE);
     vectorized!(simd, {
         let pitch = if len <= SHORT { len } else { len.next_multiple_of(S::LANES).min(TILE) };
-        let together = if columns * pitch <= TILE { columns } else { TILE / pitch };
+        let together = if columns.len() * pitch <= TILE { columns.len() } else { TILE / pitch };
         // By port, what earlier tiles of a column add up to. A float would stop growing in a long sum.
         let mut sums = [0f64; u64::BITS as usize];
-        let mut first = 0;
-        while first < columns {
-            let (columns, mut start) = (first..columns.min(first + together), 0);
+        let mut first = columns.start;
+        while first < columns.end {
+            let (columns, mut start) = (first..columns.end.min(first + together), 0);
             while start < len {
                 let part = TILE.min(len - start);
                 let (run, ends_columns) = (Run::new(simd, part), start + part == len);

@@ -13,8 +13,10 @@ mod pages;
 mod product;
 mod random;
 mod settings;
+mod sharing;
 mod simd;
 mod softmax;
+mod threads;
 mod update;
 
 use std::ptr;
@@ -23,8 +25,10 @@ use product::Products;
 use settings::Cpu;
 pub(super) use settings::{chosen, variants};
 use simd::{Simd, with_simd};
+use threads::{Part, Team};
+pub use threads::{set_threads, threads};
 
-use super::{Addr, Arena, Backend, Command, Operands, Scaling, Update, UpdateSpan};
+use super::{Addr, Arena, Backend, Command, Operands, Scaling, Table, Update, UpdateSpan};
 use crate::error::Result;
 
 impl Addr {
@@ -63,25 +67,32 @@ impl Backend for Cpu {
     }
 
     unsafe fn run(&self, commands: &[Command], operands: Operands<'_>, scratch: &mut Arena) -> Result<()> {
-        let has_maps = commands.iter().any(|command| matches!(command, Command::Map { .. }));
-        let registers = if has_maps { scratch.allocate(map::REGISTER_FILE)?.ptr() } else { ptr::null_mut() };
+        const _: () = assert!(map::REGISTER_FILE <= threads::SCRATCH && product::WORKSPACE <= threads::SCRATCH);
+        let is_plain =
+            |command: &Command| matches!(command, Command::Fill { .. } | Command::Random { .. } | Command::Copy { .. });
+        let team =
+            Team::new(if commands.iter().all(is_plain) { Addr::NULL } else { scratch.allocate(threads::SCRATCH)? });
         let mut products = Products::new(self.products, commands, scratch)?;
-        with_simd!(self.isa, |simd| commands.iter().for_each(|command| run(
+        with_simd!(self.isa, |simd| commands.iter().for_each(|command| share(
             simd,
             command,
             &operands,
-            registers,
+            &team,
             &mut products
         )));
         Ok(())
     }
 
     unsafe fn squared_gradient_norm(&self, spans: &[UpdateSpan]) -> Result<f64> {
-        Ok(with_simd!(self.isa, |simd| update::squared_gradient_norm(simd, spans)))
+        Ok(with_simd!(self.isa, |simd| sharing::norm(&Team::new(Addr::NULL), spans, |spans| {
+            update::squared_gradient_norm(simd, spans)
+        })))
     }
 
     unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()> {
-        with_simd!(self.isa, |simd| update::apply(simd, update, spans));
+        with_simd!(self.isa, |simd| sharing::update(&Team::new(Addr::NULL), spans, |spans| update::apply(
+            simd, update, spans
+        )));
         Ok(())
     }
 
@@ -91,17 +102,25 @@ impl Backend for Cpu {
     }
 }
 
+/// Runs a command on as many threads as it is worth.
 #[inline(always)]
-unsafe fn run<S: Simd>(
-    simd: S,
-    command: &Command,
-    operands: &Operands<'_>,
-    registers: *mut f32,
-    products: &mut Products,
-) {
-    let table = |table| operands.table(table);
+unsafe fn share<S: Simd>(simd: S, command: &Command, operands: &Operands<'_>, team: &Team, products: &mut Products) {
+    match command {
+        Command::Product(product) => products.multiply(simd, product, operands, team),
+        Command::OuterSum(sum) => products.outer_sum(simd, sum, operands, team),
+        _ => {
+            let shared = if team.is_alone() { None } else { sharing::independent_columns(command, operands) };
+            let (columns, nanos) = shared.unwrap_or_default();
+            team.split(nanos, columns, |part| run(simd, command, operands, part));
+        }
+    }
+}
+
+/// Runs one part's share of a command's columns.
+unsafe fn run<S: Simd>(simd: S, command: &Command, operands: &Operands<'_>, part: Part) {
+    let table = |table: Table| operands.table(table.part(part.of(table.len())));
     match *command {
-        Command::Fill { at, len, value } => copy::fill(simd, at, len, value),
+        Command::Fill { at, len, value } => copy::fill(simd, at.plus(part.of(len).start), part.of(len).len(), value),
         Command::Upload { offsets, to, len } => {
             for (offset, to) in table(offsets).iter().zip(table(to)) {
                 ptr::copy_nonoverlapping(operands.host[offset.0 as usize..][..len].as_ptr(), to.ptr(), len);
@@ -111,10 +130,9 @@ unsafe fn run<S: Simd>(
         Command::Copy { from, to, ref block } => copy::blocks(simd, table(from), table(to.table), to.accumulate, block),
         Command::Map { program, ports, columns, len } => {
             let (program, ports) = (&operands.programs[program as usize], &operands.ports[ports.range()]);
-            map::run(simd, program, ports, operands.tables, columns, len, registers);
+            map::run(simd, program, ports, operands.tables, part.of(columns), len, part.scratch.ptr());
         }
-        Command::Product(ref product) => products.multiply(simd, product, operands),
-        Command::OuterSum(ref sum) => products.outer_sum(simd, sum, operands),
+        Command::Product(_) | Command::OuterSum(_) => unreachable!("products are shared by rows"),
         Command::Softmax { log, scores, outputs, len } => {
             softmax::forward(simd, log, table(scores), table(outputs), len)
         }

@@ -23,6 +23,7 @@ impl fmt::Display for Cpu {
 pub(crate) fn variants() -> Result<&'static [Cpu]> {
     static VARIANTS: OnceCell<Vec<Cpu>> = OnceCell::new();
     let variants = VARIANTS.get_or_try_init(|| -> Result<_> {
+        super::threads()?;
         let products = *choose("DYNET_PRODUCTS", &Library::available(), |library| library.name())?;
         Ok(InstructionSet::available().into_iter().map(|isa| Cpu { isa, products }).collect())
     })?;

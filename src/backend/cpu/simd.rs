@@ -14,7 +14,7 @@ use crate::backend::rule::Real;
 pub const MAX_LANES: usize = 16;
 
 /// Proof that the processor has an instruction set.
-pub trait Simd: Isa {
+pub trait Simd: Isa + Sync {
     const LANES: usize = size_of::<Self::F32>() / size_of::<f32>();
     const REGISTERS: usize;
 

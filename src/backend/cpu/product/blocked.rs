@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::pack;
 use super::tile::{self, Inputs, MAX_COLUMNS, Outputs, Stretch, Strips, Tiles};
+use super::{nanos, pack};
 use crate::backend::Addr;
 use crate::backend::cpu::simd::Simd;
+use crate::backend::cpu::threads::{Part, Team};
 
 /// The most terms of the sum in one pass over the result.
 const MAX_DEPTH: usize = 384;
@@ -23,13 +24,13 @@ const SMALL_MATRIX: usize = 8 << 10;
 #[derive(Clone, Copy)]
 pub enum Left<'a> {
     /// Column-major.
-    Dense(*const f32),
+    Dense(Addr),
     /// Row-major.
-    Transposed(*const f32),
+    Transposed(Addr),
     /// The address of each column.
     Gathered(&'a [Addr]),
     /// As `pack_whole` left it.
-    Packed(*const f32),
+    Packed(Addr),
 }
 
 #[derive(Clone, Copy)]
@@ -88,9 +89,9 @@ impl Split {
 }
 
 #[inline(always)]
-fn blocks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let block = move |start: usize| (start < len).then(|| start..len.min(start + size));
-    std::iter::successors(block(0), move |last| block(last.end))
+fn blocks(all: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let block = move |start: usize| (start < all.end).then(|| start..all.end.min(start + size));
+    std::iter::successors(block(all.start), move |last| block(last.end))
 }
 
 /// The tallest panel whose widest tile fits in the registers.
@@ -99,14 +100,29 @@ const fn max_vectors<S: Simd>() -> usize {
 }
 
 /// Packs a matrix for `Left::Packed`: panel after panel, each at its full depth.
-pub unsafe fn pack_whole<S: Simd>(simd: S, left: Left<'_>, rows: usize, depth: usize, to: *mut f32) {
+pub unsafe fn pack_whole<S: Simd>(simd: S, left: Left<'_>, [rows, depth]: [usize; 2], to: Addr, team: &Team) {
     let panels = Split::new(rows.div_ceil(S::LANES), max_vectors::<S>());
-    for vectors in (0..panels.parts).map(|panel| panels.part(panel)) {
-        pack::panel(simd, left, [rows, depth], vectors.clone(), 0..depth, to.add(vectors.start * S::LANES * depth));
-    }
+    team.split(nanos(rows, depth, 8), panels.parts, |part| {
+        for vectors in part.of(panels.parts).map(|panel| panels.part(panel)) {
+            pack::panel(
+                simd,
+                left,
+                [rows, depth],
+                vectors.clone(),
+                0..depth,
+                to.plus(vectors.start * S::LANES * depth).ptr(),
+            );
+        }
+    });
 }
 
-pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, workspace: *mut f32) {
+/// Threads share the rows.
+#[inline(always)]
+pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, team: &Team) {
+    team.split(nanos(job.rows, job.depth, job.cols), job.rows.div_ceil(4 * S::LANES), |part| run_part(simd, job, part));
+}
+
+unsafe fn run_part<S: Simd>(simd: S, job: &Job<'_>, part: Part) {
     let is_small = job.rows * job.depth <= SMALL_MATRIX;
     let in_place = matches!(job.left, Left::Dense(_)) && (is_small || job.cols <= MAX_COLUMNS_IN_PLACE);
     // Read in place, a matrix is as many streams as the pass is deep, and the prefetchers follow only so many.
@@ -127,9 +143,10 @@ pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, workspace: *mut f32) {
     };
     let tiles = Split::new(job.cols, MAX_COLUMNS);
     let tiles_together = if matches!(job.right, Right::Rows(_)) { RIGHT_TILES } else { tiles.parts };
-    let pass = Pass { job, panels, tiles, is_ready, left: workspace, right: workspace.add(LEFT_BLOCK) };
+    let pass =
+        Pass { job, panels, tiles, is_ready, left: part.scratch.ptr(), right: part.scratch.plus(LEFT_BLOCK).ptr() };
 
-    for tile_block in blocks(tiles.parts, tiles_together) {
+    for tile_block in blocks(0..tiles.parts, tiles_together) {
         for terms in (0..depths.parts).map(|part| depths.part(part)) {
             if let Right::Rows(rows) = job.right {
                 pack::rows(
@@ -139,7 +156,7 @@ pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, workspace: *mut f32) {
                     pass.right,
                 );
             }
-            for panel_block in blocks(panels.parts, panels_together) {
+            for panel_block in blocks(part.of(panels.parts), panels_together) {
                 pass.block(simd, &panel_block, &terms, &tile_block);
             }
         }
@@ -177,16 +194,16 @@ impl Pass<'_> {
         }
         for (_, panels) in self.panels.stretches(panels) {
             let (first_row, height) = (panels.start * S::LANES, panels.size * S::LANES);
-            let packed = |at, depth| Strips { at, step: height, pitch: height * depth, is_packed: true };
+            let packed = |at: *const f32, depth| Strips { at, step: height, pitch: height * depth, is_packed: true };
             let left = match job.left {
                 Left::Dense(at) if self.is_ready => Strips {
-                    at: at.add(terms.start * job.rows + first_row),
+                    at: at.plus(terms.start * job.rows + first_row).ptr(),
                     step: job.rows,
                     pitch: height,
                     is_packed: false,
                 },
-                Left::Packed(at) => packed(at.add(first_row * job.depth + terms.start * height), job.depth),
-                _ => packed(packed_at(panels.start), terms.len()),
+                Left::Packed(at) => packed(at.plus(first_row * job.depth + terms.start * height).ptr(), job.depth),
+                _ => packed(packed_at(panels.start).cast_const(), terms.len()),
             };
             for (first, columns) in self.tiles.stretches(tiles) {
                 let inputs = match job.right {

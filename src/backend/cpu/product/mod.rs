@@ -9,11 +9,13 @@ mod tile;
 
 use std::hash::BuildHasher;
 
+pub use blocked::WORKSPACE;
 use blocked::{Job, Left, Right};
 use rustc_hash::FxBuildHasher;
 use tile::Outputs;
 
 use super::simd::{MAX_LANES, Simd};
+use super::threads::Team;
 use crate::backend::{Addr, Arena, Command, Matrix, Operands, OuterSum, Product};
 use crate::error::Result;
 
@@ -74,7 +76,6 @@ struct Shared {
 pub struct Products {
     #[cfg(feature = "mkl")]
     mkl: mkl::Mkl,
-    workspace: *mut f32,
     /// An open-addressed table.
     shared: Vec<Option<Shared>>,
 }
@@ -82,14 +83,12 @@ pub struct Products {
 impl Products {
     #[cfg_attr(not(feature = "mkl"), expect(unused_variables))]
     pub fn new(library: Library, commands: &[Command], scratch: &mut Arena) -> Result<Self> {
-        let has_products = commands.iter().any(|command| matches!(command, Command::Product(_) | Command::OuterSum(_)));
         let mut products = Self {
             #[cfg(feature = "mkl")]
             mkl: mkl::Mkl::new(library, commands, scratch)?,
-            workspace: if has_products { scratch.allocate(blocked::WORKSPACE)? } else { Addr::NULL }.ptr(),
             shared: Vec::new(),
         };
-        if has_products && commands.len() >= MIN_COMMANDS_TO_SHARE {
+        if commands.len() >= MIN_COMMANDS_TO_SHARE {
             products.find_shared(commands, scratch)?;
         }
         Ok(products)
@@ -127,7 +126,7 @@ impl Products {
         Some(&mut self.shared[position])
     }
 
-    pub unsafe fn multiply<S: Simd>(&mut self, simd: S, product: &Product, operands: &Operands<'_>) {
+    pub unsafe fn multiply<S: Simd>(&mut self, simd: S, product: &Product, operands: &Operands<'_>, team: &Team) {
         #[cfg(feature = "mkl")]
         if self.mkl.multiply(simd, product, operands) {
             return;
@@ -135,24 +134,26 @@ impl Products {
         let (rows, depth) = oriented(product.matrix, product.transposed);
         let (inputs, outputs) = (operands.table(product.inputs), operands.table(product.outputs));
         let addends = product.addends.map(|addends| operands.table(addends));
-        let at = product.matrix.at.ptr();
+        let at = product.matrix.at;
         let mut left = if product.transposed { Left::Transposed(at) } else { Left::Dense(at) };
         if let Some(Some(shared)) = self.slot(product)
             && !shared.packed.is_null()
         {
             if !std::mem::replace(&mut shared.is_filled, true) {
-                blocked::pack_whole(simd, left, rows, depth, shared.packed.ptr());
+                blocked::pack_whole(simd, left, [rows, depth], shared.packed, team);
             }
-            left = Left::Packed(shared.packed.ptr());
+            left = Left::Packed(shared.packed);
         }
         if matches!(left, Left::Transposed(_)) && inputs.len() <= dots::MAX_COLUMNS {
-            return dots::multiply(simd, product.matrix, inputs, addends, outputs);
+            return team.split(nanos(rows, depth, inputs.len()), rows / MAX_LANES, |part| {
+                dots::multiply(simd, product.matrix, part.of(rows), inputs, addends, outputs)
+            });
         }
         let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
-        blocked::run(simd, &Job { left, right, outputs, rows, depth, cols: inputs.len() }, self.workspace);
+        blocked::run(simd, &Job { left, right, outputs, rows, depth, cols: inputs.len() }, team);
     }
 
-    pub unsafe fn outer_sum<S: Simd>(&mut self, simd: S, sum: &OuterSum, operands: &Operands<'_>) {
+    pub unsafe fn outer_sum<S: Simd>(&mut self, simd: S, sum: &OuterSum, operands: &Operands<'_>, team: &Team) {
         #[cfg(feature = "mkl")]
         if self.mkl.outer_sum(simd, sum, operands) {
             return;
@@ -160,8 +161,13 @@ impl Products {
         let Matrix { at, rows, cols } = sum.target;
         let (left, right) = (Left::Gathered(operands.table(sum.left)), Right::Rows(operands.table(sum.right)));
         let outputs = Outputs::Dense { at, accumulate: sum.accumulate };
-        blocked::run(simd, &Job { left, right, outputs, rows, depth: sum.left.len(), cols }, self.workspace);
+        blocked::run(simd, &Job { left, right, outputs, rows, depth: sum.left.len(), cols }, team);
     }
+}
+
+/// About how long one core takes over a product. Reading the matrix costs as much as two columns.
+fn nanos(rows: usize, depth: usize, cols: usize) -> usize {
+    (rows * depth).saturating_mul(cols + 2) / 90
 }
 
 /// The rows and columns of a matrix as it enters a product.

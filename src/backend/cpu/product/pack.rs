@@ -22,7 +22,7 @@ pub unsafe fn panel<S: Simd>(
     vectorized!(simd, {
         if let Left::Transposed(at) = left {
             for vector in 0..count {
-                let (from, to) = (at.add(row(vector) * depth + terms.start), to.add(vector * S::LANES));
+                let (from, to) = (at.plus(row(vector) * depth + terms.start).ptr(), to.add(vector * S::LANES));
                 transpose::<S>(from, depth, to, step, S::LANES.min(rows), terms.len());
             }
             return;
@@ -31,7 +31,7 @@ pub unsafe fn panel<S: Simd>(
         for (position, term) in terms.enumerate() {
             let from = match left {
                 Left::Gathered(columns) => columns[term].ptr(),
-                Left::Dense(at) | Left::Transposed(at) | Left::Packed(at) => at.add(term * rows),
+                Left::Dense(at) | Left::Transposed(at) | Left::Packed(at) => at.plus(term * rows).ptr(),
             };
             let to = to.add(position * step);
             if rows < S::LANES {
