@@ -492,6 +492,13 @@ struct dy_error *dy_graph_revert(struct dy_graph *graph);
 // With planning off, nodes run one at a time in order of creation. It is slow, and serves as a reference.
 struct dy_error *dy_graph_set_planning(struct dy_graph *graph, bool is_planning);
 
+// In an inference-only graph `dy_backward` is an error, and memory is reused as soon as a value's users have run.
+// Such a value is computed again if it is needed later: see `dy_keep`.
+struct dy_error *dy_graph_set_inference_only(struct dy_graph *graph, bool is_inference_only);
+
+// Asks that a value be kept once it is computed, since it will be read or used after its present users have run.
+struct dy_error *dy_keep(struct dy_graph *graph, dy_expr expr);
+
 // The number of nodes, or 0 if the graph cannot be used. An operation may take several.
 size_t dy_graph_node_count(struct dy_graph *graph);
 
@@ -560,6 +567,11 @@ struct dy_error *dy_build_info(const char **text);
 
 // Seeds the initial weights and the graphs made or cleared from now on, so that a run repeats.
 void dy_set_seed(uint64_t seed);
+
+// Sets how many threads share one evaluation or update, the caller's included. Results do not depend on it.
+// 0 restores the default: the environment variable `DYNET_THREADS`, or else the processors that the process may use,
+// up to 8.
+struct dy_error *dy_set_threads(size_t count);
 
 // The sum of the absolute differences of two tensors of one shape, for each batch element.
 dy_expr dy_l1_distance(struct dy_graph *graph, dy_expr x, dy_expr y);

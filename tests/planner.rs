@@ -8,10 +8,19 @@ use dynet_rs::{Cell, Device, Expr, Graph, Init, Model, Result, Rnn, Shape};
 
 const WIDTH: usize = 6;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Planned,
+    /// Values are dropped, so the backward pass must bring them back.
+    Inference,
+    Literal,
+}
+
 /// Everything that can be read from one random graph. The choices depend on the seed alone.
-fn run_random_graph(seed: u64, device: Device, is_planning: bool) -> Result<Vec<Vec<f32>>> {
+fn run_random_graph(seed: u64, device: Device, mode: Mode) -> Result<Vec<Vec<f32>>> {
     let (random, model, g) = (&mut Random(seed), Model::on(device), &mut Graph::on(device));
-    g.set_planning(is_planning);
+    g.set_planning(mode != Mode::Literal);
+    g.set_inference_only(mode == Mode::Inference);
     let table = model.add_lookup_table("", 5, shape("6"), Init::Values(&random.values(5 * WIDTH)))?;
     let mut weight = |dims| {
         let values: Vec<_> = random.values(shape(dims).size()).iter().map(|value| value * 0.5).collect();
@@ -70,6 +79,12 @@ fn run_random_graph(seed: u64, device: Device, is_planning: bool) -> Result<Vec<
     let terms = (0..6).map(|term| g.tanh(if term == 0 { pool[pool.len() - 1] } else { random.pick(&pool) }));
     let terms = terms.collect::<Result<Vec<_>>>()?;
     let loss = g.sum(&terms).and_then(|sum| g.sum_elems(sum))?;
+    if mode == Mode::Inference {
+        assert!(g.backward(loss).is_err());
+        g.incremental_forward(loss)?;
+        g.forward(loss)?;
+        g.set_inference_only(false);
+    }
     g.backward(loss)?;
     readings.extend(model.parameters()?.iter().map(|parameter| parameter.gradient().unwrap()));
     readings.extend(pool.iter().flat_map(|&node| [values(g, node), gradient(g, node)]));
@@ -81,7 +96,8 @@ fn random_graphs_give_the_same_results_planned_as_node_by_node() {
     let devices = Device::cpu_variants().unwrap();
     for seed in 0..900 {
         let device = devices[seed as usize / 3 % devices.len()];
-        let [planned, literal] = [true, false].map(|is_planning| run_random_graph(seed, device, is_planning).unwrap());
+        let [planned, literal] = [if seed % 4 == 1 { Mode::Inference } else { Mode::Planned }, Mode::Literal]
+            .map(|mode| run_random_graph(seed, device, mode).unwrap());
         for (position, (planned, literal)) in planned.iter().zip(&literal).enumerate() {
             let scale = literal.iter().fold(1.0f32, |scale, value| scale.max(value.abs()));
             assert_within(&format!("seed {seed}, reading {position}"), planned, literal, 1e-5, scale.into());
@@ -132,5 +148,19 @@ fn a_deep_chain_needs_no_deep_stack() -> Result<()> {
     let last = (0..200_000).try_fold(first, |x, _| g.negate(x))?;
     g.backward(last)?;
     assert_eq!((g.scalar(last)?, start.gradient()?), (3.0, vec![1.0]));
+    Ok(())
+}
+
+#[test]
+fn an_inference_only_graph_drops_the_values_that_it_was_not_asked_to_keep() -> Result<()> {
+    let g = &mut Graph::new()?;
+    g.set_inference_only(true);
+    let mut chain = vec![g.input(shape("2"), &[1.0, 2.0])?];
+    for step in 0..100 {
+        chain.push(g.select_rows(chain[step], Fixed(&[1, 0]))?);
+    }
+    g.keep(chain[50])?;
+    assert_eq!((values(g, chain[100]), values(g, chain[50]), g.work().nodes), (vec![1.0, 2.0], vec![1.0, 2.0], 101));
+    assert_eq!((values(g, chain[53]), g.work().nodes), (vec![2.0, 1.0], 104));
     Ok(())
 }

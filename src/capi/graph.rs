@@ -68,10 +68,7 @@ impl Turn {
 
     #[cold]
     fn retire(&mut self) {
-        self.slot().iter_mut().for_each(|graph| {
-            graph.clear();
-            graph.set_planning(true);
-        });
+        self.slot().iter_mut().for_each(Graph::recycle);
         let is_cold = lock(&POOL)[0].len() >= MAX_WARM;
         self.slot().take_if(|_| is_cold);
         self.0.state.store(FREE, Release);
@@ -166,6 +163,19 @@ pub unsafe extern "C" fn dy_graph_revert(graph: *mut dy_graph) -> *mut dy_error 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_graph_set_planning(graph: *mut dy_graph, is_planning: bool) -> *mut dy_error {
     on_graph(graph, |g| done(g.set_planning(is_planning)))
+}
+
+/// In an inference-only graph `dy_backward` is an error, and memory is reused as soon as a value's users have run.
+/// Such a value is computed again if it is needed later: see `dy_keep`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_graph_set_inference_only(graph: *mut dy_graph, is_inference_only: bool) -> *mut dy_error {
+    on_graph(graph, |g| done(g.set_inference_only(is_inference_only)))
+}
+
+/// Asks that a value be kept once it is computed, since it will be read or used after its present users have run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_keep(graph: *mut dy_graph, expr: Expr) -> *mut dy_error {
+    on_graph(graph, |g| g.keep(expr))
 }
 
 /// The number of nodes, or 0 if the graph cannot be used. An operation may take several.

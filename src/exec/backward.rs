@@ -46,9 +46,12 @@ impl Graph {
 
 impl Engine {
     fn backward(&mut self, graph: &mut Builder, start: LastBackward, stores: &[Arc<Store>]) -> Result<()> {
+        if self.settings.is_inference_only {
+            return Err(Error::new(ErrorKind::InvalidState, "the graph is marked as inference-only"));
+        }
         self.last_backward = None;
         self.evaluate(graph, start.root)?;
-        self.propagate(graph, &start, if self.is_planning { Pass::Planned } else { Pass::Literal })?;
+        self.propagate(graph, &start, if self.settings.is_planning { Pass::Planned } else { Pass::Literal })?;
         self.add_to_model(graph, stores)?;
         self.last_backward = Some(start);
         Ok(())

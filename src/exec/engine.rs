@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Work;
 use super::backward::LastBackward;
+use super::reuse::Reuse;
 use crate::backend::{Addr, Arena, ArenaMark, Command, CommandList, Device, Operands};
 use crate::error::Result;
 use crate::graph::{KeyId, NodeId};
@@ -22,9 +23,20 @@ pub(super) enum State {
     Ready,
 }
 
+/// What the user has chosen for a graph. It outlasts `clear`.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub is_planning: bool,
+    pub is_inference_only: bool,
+}
+
+impl Settings {
+    pub const DEFAULT: Self = Self { is_planning: true, is_inference_only: false };
+}
+
 pub(super) struct Engine {
     pub device: Device,
-    pub is_planning: bool,
+    pub settings: Settings,
     pub work: Work,
     /// The nodes before this one have had their turn in this pass.
     pub reached: usize,
@@ -38,6 +50,7 @@ pub(super) struct Engine {
     versions_seen: u64,
     /// Dense copies of values that a caller asked a pointer to, and the random stream of the pass they are from.
     pub copies: HashMap<NodeId, (Addr, Option<u64>), FxBuildHasher>,
+    pub reuse: Reuse,
     pub pending: Vec<NodeId>,
     pub planner: Planner,
     pub plan: Plan,
@@ -54,7 +67,7 @@ impl Engine {
     pub fn new(device: Device) -> Self {
         Self {
             device,
-            is_planning: true,
+            settings: Settings::DEFAULT,
             work: Work::default(),
             reached: 0,
             values: Vec::new(),
@@ -64,6 +77,7 @@ impl Engine {
             leases: Vec::new(),
             versions_seen: 0,
             copies: HashMap::default(),
+            reuse: Reuse::default(),
             pending: Vec::new(),
             planner: Planner::default(),
             plan: Plan::default(),
@@ -79,6 +93,7 @@ impl Engine {
     pub fn reset(&mut self, has_new_keys: bool) {
         self.truncate(0, ArenaMark::default());
         self.checkpoints.clear();
+        self.reuse.forget();
         self.work = Work::default();
         [&mut self.arena, &mut self.gradients.arena, &mut self.scratch].into_iter().for_each(Arena::reset);
         if has_new_keys {

@@ -63,10 +63,10 @@ impl Engine {
         }
         let failures = self.drop_failing(graph)?;
 
-        let effort = if self.is_planning { Effort::Fuse { keep: base } } else { Effort::Literal };
+        let effort = if self.settings.is_planning { Effort::Fuse { keep: base } } else { Effort::Literal };
         let mut plan = mem::take(&mut self.plan);
         let outcome = self.compute(graph, effort, &mut plan);
-        (self.plan, self.plan_is_whole) = (plan, outcome.is_ok() && first == 0);
+        (self.plan, self.plan_is_whole) = (plan, outcome.is_ok() && first == 0 && !self.settings.is_inference_only);
         // After a failure the nodes stay missing, so they run again only for an expression that needs them.
         self.reached = first.max(target as usize + 1);
         outcome?;
@@ -150,23 +150,41 @@ impl Engine {
     /// Plans and runs `pending`.
     fn compute(&mut self, graph: &mut Builder, effort: Effort, plan: &mut Plan) -> Result<()> {
         self.planner.plan(graph, &self.pending, effort, plan)?;
+        let outcome = self.emit_forward(graph, effort, plan).and_then(|()| self.execute_pass(graph, &graph.host));
+        if outcome.is_ok() {
+            plan.tasks.iter().for_each(|task| self.states[task.node as usize] = State::Ready);
+            self.work.nodes += plan.tasks.len();
+            self.work.batches += plan.steps.len();
+        }
+        for node in self.reuse.dropped.drain(..) {
+            (self.values[node as usize], self.states[node as usize]) = (Addr::NULL, State::Missing);
+        }
+        outcome
+    }
+
+    fn emit_forward(&mut self, graph: &Builder, effort: Effort, plan: &Plan) -> Result<()> {
+        // A revert takes memory back by age, which reuse would mix up.
+        let reuses = match effort {
+            Effort::Fuse { keep } if self.settings.is_inference_only && self.checkpoints.is_empty() => {
+                self.reuse.begin(graph, plan, &self.values, keep)?
+            }
+            _ => false,
+        };
         self.list.clear();
         for step in &plan.steps {
-            let (key, tasks) = (&graph.keys[step.key], &plan.tasks[step.tasks.range()]);
-            let (op, shape) = (key.op.get(), &graph.shapes[key.shape]);
-            let len = shape.size() + shape.batch() * op.saved(shape);
+            let (tasks, len) = (&plan.tasks[step.tasks.range()], graph.memory_for(step.key));
             for task in tasks {
                 if self.values[task.node as usize].is_null() {
-                    self.values[task.node as usize] = self.arena.allocate(len)?;
+                    let reused = if reuses { self.reuse.take(len) } else { None };
+                    self.values[task.node as usize] = reused.map_or_else(|| self.arena.allocate(len), Ok)?;
                     self.protect_memory_of(task.node);
                 }
             }
-            op.forward(&mut self.batch(graph, step.key, tasks, &plan.operands))?;
+            graph.keys[step.key].op.get().forward(&mut self.batch(graph, step.key, tasks, &plan.operands))?;
+            if reuses {
+                self.reuse.after(graph, plan, step, &self.values)?;
+            }
         }
-        self.execute_pass(graph, &graph.host)?;
-        plan.tasks.iter().for_each(|task| self.states[task.node as usize] = State::Ready);
-        self.work.nodes += plan.tasks.len();
-        self.work.batches += plan.steps.len();
         Ok(())
     }
 }

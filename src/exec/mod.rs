@@ -7,12 +7,13 @@ mod custom;
 mod engine;
 mod forward;
 mod read;
+mod reuse;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use engine::Engine;
+use engine::{Engine, Settings};
 use smallvec::SmallVec;
 
 use crate::backend::Device;
@@ -69,9 +70,9 @@ impl Graph {
     /// Drops every node and checkpoint. Expressions from before become stale.
     pub fn clear(&mut self) {
         if self.builder.nodes.capacity() > MAX_KEPT_NODES {
-            let is_planning = self.engine.is_planning;
+            let settings = self.engine.settings;
             (self.builder, self.engine) = (Builder::default(), Engine::new(self.engine.device));
-            self.engine.is_planning = is_planning;
+            self.engine.settings = settings;
         }
         let has_new_keys = self.builder.reset();
         self.start_afresh(has_new_keys || self.builder.owner != self.identity);
@@ -111,7 +112,27 @@ impl Graph {
 
     /// With planning off, nodes run one at a time in order of creation. It is slow, and serves as a reference.
     pub fn set_planning(&mut self, is_planning: bool) {
-        self.engine.is_planning = is_planning;
+        self.engine.settings.is_planning = is_planning;
+    }
+
+    /// In an inference-only graph `backward` is an error, and memory is reused as soon as a value's users have run.
+    /// Such a value is computed again if it is needed later: see `keep`.
+    pub fn set_inference_only(&mut self, is_inference_only: bool) {
+        self.engine.settings.is_inference_only = is_inference_only;
+    }
+
+    /// Asks that a value be kept once it is computed, since it will be read or used after its present users have run.
+    pub fn keep(&mut self, expr: Expr) -> Result<()> {
+        let node = self.nodes.resolve(expr).map_err(|error| error.during("keep"))?;
+        let base = self.nodes[node].base;
+        self.nodes[base].uses = u8::MAX;
+        Ok(())
+    }
+
+    /// Makes it what a new graph is, but for the memory that it holds.
+    pub(crate) fn recycle(&mut self) {
+        self.clear();
+        self.engine.settings = Settings::DEFAULT;
     }
 
     /// How much has run, and in how many batches.

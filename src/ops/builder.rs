@@ -74,6 +74,13 @@ impl Builder {
         &self.shapes[self.nodes[node].shape]
     }
 
+    /// How many floats a node of a key takes: its value, and what it saves for the backward pass.
+    #[inline]
+    pub(crate) fn memory_for(&self, key: KeyId) -> usize {
+        let (op, shape) = (self.keys[key].op.get(), &self.shapes[self.keys[key].shape]);
+        shape.size() + shape.batch() * op.saved(shape)
+    }
+
     /// The number of nodes. An operation may take several.
     pub fn node_count(&self) -> usize {
         self.nodes.len()
