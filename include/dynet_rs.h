@@ -402,6 +402,28 @@ size_t dy_bytes_size(const struct dy_bytes *bytes);
 // Frees them. Null is harmless.
 void dy_bytes_free(struct dy_bytes *bytes);
 
+// Slides `F` filters `{h,w,C,F}` over an image `{H,W,C}`, without flipping them, and adds `bias` `{F}` unless that
+// is 0. The result is `{H',W',F}`. If `is_valid`, filters stay inside the image and `H'` is
+// `ceil((H - h + 1) / row_stride)`. Otherwise `H'` is `ceil(H / row_stride)`, and the image is padded with zeros,
+// the odd one at the end. Likewise for `W'`. Any argument may be batched.
+dy_expr dy_conv2d(struct dy_graph *graph,
+                  dy_expr x,
+                  dy_expr filter,
+                  dy_expr bias,
+                  size_t row_stride,
+                  size_t col_stride,
+                  bool is_valid);
+
+// Slides `F` filters `{R,w,F}` along the columns of `x` `{R,L}`. The result is `{F,L-w+1}`.
+dy_expr dy_filter1d_narrow(struct dy_graph *graph, dy_expr x, dy_expr filter);
+
+// Circular convolution along axis 0 of two tensors of one shape, which the result has too: value `k` is the sum of
+// `u[i] * v[(k - i) mod n]`. `n` is at most 2^20.
+dy_expr dy_circ_conv(struct dy_graph *graph, dy_expr u, dy_expr v);
+
+// Circular correlation: as `dy_circ_conv`, with `v[(k + i) mod n]`.
+dy_expr dy_circ_corr(struct dy_graph *graph, dy_expr u, dy_expr v);
+
 // A node of `shape` that the callbacks compute from `args`. `*node` is copied.
 dy_expr dy_custom(struct dy_graph *graph,
                   const struct dy_custom_node *node,
@@ -572,6 +594,21 @@ void dy_set_seed(uint64_t seed);
 // 0 restores the default: the environment variable `DYNET_THREADS`, or else the processors that the process may use,
 // up to 8.
 struct dy_error *dy_set_threads(size_t count);
+
+// The inverse of each square matrix of `{N,N,...}`, in the same shape. A singular one gives values that are not finite.
+dy_expr dy_inverse(struct dy_graph *graph, dy_expr x);
+
+// The logarithm of the determinant of each square matrix: `{N,N}` gives `{1}`, and `{N,N,...}` gives `{...}`.
+// It is minus infinity where the determinant is 0, and NaN where that is negative.
+dy_expr dy_logdet(struct dy_graph *graph, dy_expr x);
+
+// From `x` `{I,J,K}` and `y` `{K}`, the sum over `k` of `x[i,j,k] * y[k]`, plus `bias` unless that is 0.
+// The bias and the result are `{I,J}`.
+dy_expr dy_contract3d_1d(struct dy_graph *graph, dy_expr x, dy_expr y, dy_expr bias);
+
+// From `x` `{I,J,K}`, `y` `{K}` and `z` `{J}`, the sum over `j` and `k` of `x[i,j,k] * y[k] * z[j]`, plus `bias`
+// unless that is 0. The bias and the result are `{I}`.
+dy_expr dy_contract3d_1d_1d(struct dy_graph *graph, dy_expr x, dy_expr y, dy_expr z, dy_expr bias);
 
 // The sum of the absolute differences of two tensors of one shape, for each batch element.
 dy_expr dy_l1_distance(struct dy_graph *graph, dy_expr x, dy_expr y);
@@ -856,6 +893,36 @@ struct dy_error *dy_param_touched_rows(const struct dy_param *param, uint32_t *r
 // The weight decay of its collection.
 float dy_param_weight_decay(const struct dy_param *param);
 
+// The largest value along `axis`, which the result loses. A NaN wins. Of equal values the first gets the gradient.
+dy_expr dy_max_dim(struct dy_graph *graph, dy_expr x, size_t axis);
+
+// The smallest value along `axis`, which the result loses. A NaN wins. Of equal values the first gets the gradient.
+dy_expr dy_min_dim(struct dy_graph *graph, dy_expr x, size_t axis);
+
+// A tensor like `x`, with 1 at the first largest value along `axis` and 0 elsewhere. If `straight_through`, the
+// gradient passes unchanged; otherwise none does.
+dy_expr dy_argmax(struct dy_graph *graph, dy_expr x, size_t axis, bool straight_through);
+
+// The `k` largest values along `axis`, which shrinks to size `k`, in the order in which they stand.
+// Of equal values the first are kept.
+dy_expr dy_kmax_pooling(struct dy_graph *graph, dy_expr x, size_t k, size_t axis);
+
+// The largest value in each window of `rows` by `cols`: `{H,W,...}` gives `{H',W',...}`, with the sizes of
+// `dy_conv2d`. Padding never wins.
+dy_expr dy_maxpooling2d(struct dy_graph *graph,
+                        dy_expr x,
+                        size_t rows,
+                        size_t cols,
+                        size_t row_stride,
+                        size_t col_stride,
+                        bool is_valid);
+
+// The running sum along `axis`, in the shape of `x`. An axis past the rank has size 1.
+dy_expr dy_cumsum(struct dy_graph *graph, dy_expr x, size_t axis);
+
+// The sum of each `n` neighbouring columns: `{R,L,...}` gives `{R,L-n+1,...}`.
+dy_expr dy_kmh_ngram(struct dy_graph *graph, dy_expr x, size_t n);
+
 // The number of parameters in all layers, or 0 if `rnn` is not valid.
 size_t dy_rnn_param_count(const struct dy_rnn *rnn);
 
@@ -964,6 +1031,25 @@ dy_expr dy_pickneglogsoftmax(struct dy_graph *graph, dy_expr x, uint32_t index);
 
 // The same, with one index for each batch element. Null `indices` are deferred.
 dy_expr dy_pickneglogsoftmax_batch(struct dy_graph *graph, dy_expr x, const uint32_t *indices, size_t count);
+
+// The log-softmax along axis 0 among the set of `rows`, in the shape of `x`. The other rows hold minus infinity.
+// An index that repeats counts once.
+dy_expr dy_restricted_log_softmax(struct dy_graph *graph, dy_expr x, const uint32_t *rows, size_t count);
+
+// The logarithm of the sum of the exponentials along `axis`, which the result loses. It does not overflow.
+dy_expr dy_logsumexp_dim(struct dy_graph *graph, dy_expr x, size_t axis);
+
+// The probabilities along axis 0 that lie nearest to the scores, in the shape of `x`. Many may be exactly 0.
+dy_expr dy_sparsemax(struct dy_graph *graph, dy_expr x);
+
+// The sparsemax loss along axis 0, which the result loses, against equal probabilities on the set `support`.
+// One set serves every batch element, and an index that repeats counts once. A null `support` is deferred,
+// and may then be given from 1 to `count` indices.
+dy_expr dy_sparsemax_loss(struct dy_graph *graph, dy_expr x, const uint32_t *support, size_t count);
+
+// The softmax along axis 0, with no probability above its bound. `bounds` and the result have the shape of `x`.
+// Bounds that sum to less than 1 are the result.
+dy_expr dy_constrained_softmax(struct dy_graph *graph, dy_expr x, dy_expr bounds);
 
 // The sum of tensors of one shape. Their batch sizes must be equal or 1.
 dy_expr dy_sum(struct dy_graph *graph, const dy_expr *xs, size_t count);

@@ -42,6 +42,6 @@ pub use exec::{Graph, Work};
 pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};
 pub use model::*;
 pub use ops::{Builder, Indices, LstmWeights};
-pub use ops::{CustomNode, CustomResult, Tensor};
+pub use ops::{CustomNode, CustomResult, Padding, Tensor};
 pub use random::set_seed;
 pub use weights::Parameter;

@@ -1,10 +1,10 @@
 //! The primitives that every backend implements.
 //!
 //! An operand is a `Table`: one address for each column of the work, so that a batch is read where its nodes lie.
-//! The tables of a command have equal lengths. An address may repeat in a table that is added to, and a backend
-//! must then lose none of the additions.
+//! The tables of a command have equal lengths. An address may repeat in a table that is added to, as may a value
+//! within the blocks of a `Copy`, and a backend must then lose none of the additions.
 
-use super::{Addr, Program};
+use super::{Addr, Program, Structured};
 use crate::error::{Result, ensure};
 use crate::fallible::Span;
 
@@ -177,6 +177,7 @@ pub(crate) enum Command {
     },
     Product(Product),
     OuterSum(OuterSum),
+    Structured(Structured),
     /// The softmax of each column, or its logarithm.
     Softmax {
         log: bool,

@@ -57,6 +57,11 @@ impl CommandList {
         Span::tail_of(&self.tables, start)
     }
 
+    /// `count` entries, `step` apart.
+    pub fn run_of(&mut self, first: Addr, count: usize, step: usize) -> Result<Table> {
+        self.table((0..count).map(|position| first.plus(position * step)))
+    }
+
     /// Appends the points of a grid to the tables, the first axis fastest. Each axis is a size and a step.
     #[inline(always)]
     pub fn push_grid(&mut self, origin: Addr, axes: &[(usize, usize)]) -> Result<()> {

@@ -8,6 +8,7 @@ mod list;
 mod memory;
 mod program;
 mod rule;
+mod structured;
 
 use std::fmt;
 
@@ -17,6 +18,7 @@ pub(crate) use list::{CommandList, Pause};
 pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
 pub(crate) use rule::{Decay, MAX_MOMENTS, Rule, Scaling, Update, UpdateSpan};
+pub(crate) use structured::*;
 
 use crate::error::Result;
 

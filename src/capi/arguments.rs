@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::{any, slice};
 
 use crate::error::{Error, Result, ensure};
-use crate::graph::{MAX_RANK, Shape};
+use crate::graph::{Expr, MAX_RANK, Shape};
 use crate::ops::Indices;
 
 /// The most axes that a tensor can have, not counting the batch.
@@ -85,6 +85,11 @@ pub(super) unsafe fn list_mut<'a, T>(pointer: *mut T, count: usize) -> Result<&'
 #[inline(always)]
 pub(super) unsafe fn to_indices<'a>(pointer: *const u32, count: usize) -> Result<Indices<'a>> {
     if pointer.is_null() { Ok(Indices::Deferred(count)) } else { list(pointer, count).map(Indices::Fixed) }
+}
+
+/// The null expression stands for an argument that is left out.
+pub(super) fn optional(expr: Expr) -> Option<Expr> {
+    (expr != Expr::default()).then_some(expr)
 }
 
 /// Null stands for empty text.

@@ -61,6 +61,7 @@ pub(super) struct Engine {
     pub list: CommandList,
     programs: Programs,
     scratch: Arena,
+    temporaries: Arena,
 }
 
 impl Engine {
@@ -87,6 +88,7 @@ impl Engine {
             list: CommandList::default(),
             programs: Programs::default(),
             scratch: Arena::new(device),
+            temporaries: Arena::new(device),
         }
     }
 
@@ -95,7 +97,9 @@ impl Engine {
         self.checkpoints.clear();
         self.reuse.forget();
         self.work = Work::default();
-        [&mut self.arena, &mut self.gradients.arena, &mut self.scratch].into_iter().for_each(Arena::reset);
+        [&mut self.arena, &mut self.gradients.arena, &mut self.scratch, &mut self.temporaries]
+            .into_iter()
+            .for_each(Arena::reset);
         if has_new_keys {
             self.programs = Programs::default();
         }
@@ -136,9 +140,9 @@ impl Engine {
         tasks: &'a [Task],
         operands: &'a [NodeId],
     ) -> Batch<'a> {
-        let Self { values, gradients, programs, list, .. } = self;
+        let Self { values, gradients, programs, list, temporaries, .. } = self;
         let elements = graph.shapes[graph.keys[key].shape].batch();
-        Batch { graph, key, tasks, operands, values, gradients, programs, list, elements }
+        Batch { graph, key, tasks, operands, values, gradients, programs, list, temporaries, elements }
     }
 
     /// Runs one of the lists of commands. The caller holds the locks for the parameters that it touches.

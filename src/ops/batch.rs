@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{Builder, Gradients};
-use crate::backend::{Addr, Command, CommandList, Port, Program, Recorder, Table};
+use crate::backend::{Addr, Arena, ArenaMark, Command, CommandList, Port, Program, Recorder, Table};
 use crate::error::{Error, Result};
 use crate::fallible::{Span, TryGrow};
 use crate::graph::{KeyId, Node, NodeId, Shape};
@@ -68,6 +68,7 @@ pub(crate) struct Batch<'a> {
     pub gradients: &'a mut Gradients,
     pub programs: &'a mut Programs,
     pub list: &'a mut CommandList,
+    pub temporaries: &'a mut Arena,
     /// How many batch elements a table covers for each task. It starts as the result's batch size.
     pub elements: usize,
 }
@@ -162,6 +163,12 @@ impl<'a> Batch<'a> {
     #[inline]
     pub fn emit(&mut self, command: Command) -> Result<()> {
         self.list.push(command)
+    }
+
+    /// Memory for the next few commands. The next call, by any operation, gives out the same memory again.
+    pub fn temporary(&mut self, len: usize) -> Result<Addr> {
+        self.temporaries.rewind(ArenaMark::default());
+        self.temporaries.allocate(len)
     }
 
     /// Sets every result to `value`.

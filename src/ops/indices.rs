@@ -38,6 +38,8 @@ pub(crate) struct Deferred {
     start: usize,
     count: usize,
     limit: usize,
+    /// Whether repeats make no difference, so that a shorter list can be repeated to fill the count.
+    pub(super) is_set: bool,
 }
 
 impl Deferred {
@@ -65,7 +67,15 @@ impl Builder {
             Indices::Deferred(count) => {
                 let start = self.keep_numbers(iter::repeat_n(UNSET, count.saturating_mul(2)))?;
                 let node = self.nodes.len() as NodeId;
-                self.deferred.try_push(Deferred { node, result: Expr::default(), name: "", start, count, limit })?;
+                self.deferred.try_push(Deferred {
+                    node,
+                    result: Expr::default(),
+                    name: "",
+                    start,
+                    count,
+                    limit,
+                    is_set: false,
+                })?;
                 Ok(start)
             }
         }
@@ -81,9 +91,11 @@ impl Builder {
         let earlier = &self.deferred[..self.deferred.partition_point(|deferred| deferred.node <= node)];
         let lists = earlier.iter().rev().take_while(|deferred| deferred.result == expr);
         ensure!(lists.clone().next().is_some(), "the expression has no deferred indices");
-        for &Deferred { start, count, .. } in lists {
-            ensure!(indices.len() == count, "the expression takes {count} indices, not {}", indices.len());
-            iter::zip(&mut self.numbers[start + count..], indices).for_each(|(to, &index)| *to = index as usize);
+        for &Deferred { start, count, is_set, .. } in lists {
+            let fits = indices.len() == count || is_set && (1..count).contains(&indices.len());
+            ensure!(fits, "the expression takes {count} indices, not {}", indices.len());
+            iter::zip(&mut self.numbers[start + count..][..count], indices.iter().cycle())
+                .for_each(|(to, &index)| *to = index as usize);
         }
         Ok(())
     }

@@ -7,12 +7,15 @@ mod activations;
 mod arithmetic;
 mod batch;
 mod builder;
+mod circular;
 mod concatenate;
+mod convolution;
 mod custom;
 mod flow;
 mod gradients;
 mod indices;
 mod inputs;
+mod linear;
 mod losses;
 mod lstm;
 mod map;
@@ -20,9 +23,12 @@ mod moments;
 mod noise;
 mod norms;
 mod parameters;
+mod pooling;
 mod product;
 mod rounding;
+mod scan;
 mod select;
+mod simplex;
 mod softmax;
 mod sparse;
 mod strided;
@@ -32,6 +38,7 @@ mod trigonometry;
 pub(crate) use batch::{Batch, Of, Place, Programs, Task};
 pub use builder::Builder;
 pub(crate) use builder::Mark;
+pub use convolution::Padding;
 pub use custom::{CustomNode, CustomResult, Tensor};
 pub(crate) use flow::BLOCKS_GRADIENT;
 pub(crate) use gradients::{Cover, Gradients, Pass};
@@ -128,10 +135,15 @@ macro_rules! operations {
 }
 
 operations! {
+    circular::Circular,
     concatenate::Concatenate,
+    convolution::Convolution,
+    convolution::Pad,
     custom::Custom,
     inputs::Constant,
     inputs::Input,
+    linear::Inverse,
+    linear::LogDeterminant,
     losses::Counts,
     lstm::LstmCell,
     lstm::LstmGates,
@@ -139,8 +151,13 @@ operations! {
     map::Map,
     noise::Random,
     parameters::Lookup,
+    pooling::Argmax,
+    pooling::Pool,
     product::MatrixProduct,
+    scan::CumulativeSum,
     select::Gather,
+    select::SpreadRows,
+    simplex::Simplex,
     softmax::Softmax,
     softmax::SoftmaxLoss,
     sparse::OneHot,

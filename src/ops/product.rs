@@ -46,7 +46,7 @@ impl Builder {
         self.product(true, &[left, right, addend])
     }
 
-    fn product(&mut self, trims: bool, args: &[Expr]) -> Result<Expr> {
+    pub(super) fn product(&mut self, trims: bool, args: &[Expr]) -> Result<Expr> {
         self.node(MatrixProduct { trims }, args, 0, |op, args| {
             let (left, right) = (&args[0], &args[1]);
             ensure!(args.iter().all(|arg| arg.trimmed().rank() <= 2), "only vectors and matrices can be multiplied");

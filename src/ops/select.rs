@@ -5,7 +5,7 @@ use super::{Batch, Builder, Cover, Indices, Of, Operation};
 use crate::backend::{Block, Command, Table, Target};
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
-use crate::graph::Expr;
+use crate::graph::{Expr, Shape};
 
 /// Copies the slices that its numbers name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,6 +20,12 @@ pub(crate) enum Gather {
         axis: u8,
     },
     BatchElements,
+}
+
+/// The reverse of selecting rows: it puts its argument's rows where its numbers say, and a filler in the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SpreadRows {
+    filler_bits: u32,
 }
 
 impl Builder {
@@ -68,6 +74,12 @@ impl Builder {
         })
     }
 
+    /// A tensor of `rows` rows that holds those of `x` at `indices`, one for each, and `filler` elsewhere.
+    pub(super) fn spread_rows(&mut self, x: Expr, indices: Indices<'_>, rows: usize, filler: f32) -> Result<Expr> {
+        let (result, numbers) = (self.shape_ref(x)?.with_dim(0, rows)?, self.keep_indices(indices, rows)?);
+        self.node_of_shape(SpreadRows { filler_bits: filler.to_bits() }, &[x], numbers, &result)
+    }
+
     fn select(&mut self, x: Expr, axis: usize, indices: Indices<'_>) -> Result<Expr> {
         let shape = self.shape(x)?;
         shape.check_axis(axis)?;
@@ -78,9 +90,9 @@ impl Builder {
 }
 
 impl Gather {
-    /// The slices in the argument and in the result, and the block that copies one from the first to the second.
-    fn slices(self, batch: &mut Batch<'_>, source: Of, result: Of) -> Result<(Table, Table, Block)> {
-        let (shape, numbers, elements) = (batch.arg_shape(0), &batch.graph.numbers, batch.elements);
+    /// The slices in a source of `shape` and in the result, and the block that copies one from the first to the second.
+    fn slices(self, batch: &mut Batch<'_>, shape: &Shape, source: Of, result: Of) -> Result<(Table, Table, Block)> {
+        let (numbers, elements) = (&batch.graph.numbers, batch.elements);
         let (axis, count, advance) = match self {
             Self::Shared { axis, count } => (usize::from(axis), count as usize, 0),
             Self::Each { axis } => (usize::from(axis), 1, 1),
@@ -105,13 +117,31 @@ impl Gather {
 
 impl Operation for Gather {
     fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
-        let (from, to, block) = self.slices(batch, Of::Arg(0), Of::Output)?;
+        let (from, to, block) = self.slices(batch, batch.arg_shape(0), Of::Arg(0), Of::Output)?;
         batch.emit(Command::Copy { from, to: Target::replace(to), block })
     }
 
     fn backward(&self, batch: &mut Batch<'_>) -> Result<()> {
         batch.open_gradient(0, Cover::Part)?;
-        let (to, from, block) = self.slices(batch, Of::ArgGradient(0), Of::Gradient)?;
+        let (to, from, block) = self.slices(batch, batch.arg_shape(0), Of::ArgGradient(0), Of::Gradient)?;
         batch.emit(Command::Copy { from, to: Target::add_to(to), block: block.reversed() })
+    }
+}
+
+fn spread_slices(batch: &mut Batch<'_>, whole: Of, rows: Of) -> Result<(Table, Table, Block)> {
+    Gather::Shared { axis: 0, count: batch.arg_shape(0).rows() as u32 }.slices(batch, batch.shape(), whole, rows)
+}
+
+impl Operation for SpreadRows {
+    fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        batch.fill_outputs(f32::from_bits(self.filler_bits))?;
+        let (to, from, block) = spread_slices(batch, Of::Output, Of::Arg(0))?;
+        batch.emit(Command::Copy { from, to: Target::replace(to), block: block.reversed() })
+    }
+
+    fn backward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let accumulate = batch.open_gradient(0, Cover::Whole)?;
+        let (from, table, block) = spread_slices(batch, Of::Gradient, Of::ArgGradient(0))?;
+        batch.emit(Command::Copy { from, to: Target { table, accumulate }, block })
     }
 }

@@ -1,8 +1,9 @@
-//! Softmax, log-softmax and the softmax loss.
+//! Softmax, log-softmax, the softmax loss and the logarithm of a sum of exponentials.
 
 use super::{Batch, Builder, Cover, Indices, Of, Operation};
-use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Table, Target};
+use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Table, Target, Term};
 use crate::error::{Result, ensure};
+use crate::fallible::TryGrow;
 use crate::graph::{Expr, Shape};
 
 /// Along axis 0.
@@ -38,6 +39,37 @@ impl Builder {
         self.build("log_softmax", &[x], |b| b.softmax_of_columns(x, true))
     }
 
+    /// The log-softmax along axis 0 among the set of `rows`. The others hold minus infinity.
+    /// An index that repeats counts once.
+    pub fn restricted_log_softmax(&mut self, x: Expr, rows: &[u32]) -> Result<Expr> {
+        self.build("restricted_log_softmax", &[x], |b| {
+            ensure!(!rows.is_empty(), "there are no rows to choose among");
+            let (size, mut set) = (b.shape_ref(x)?.rows(), Vec::new());
+            set.try_extend(rows.iter().copied())?;
+            set.sort_unstable();
+            set.dedup();
+            let scores = b.select_rows(x, Indices::Fixed(&set))?;
+            let logs = b.softmax_of_columns(scores, true)?;
+            b.spread_rows(logs, Indices::Fixed(&set), size, f32::NEG_INFINITY)
+        })
+    }
+
+    /// The logarithm of the sum of the exponentials along `axis`, which the result loses. It does not overflow.
+    pub fn logsumexp_dim(&mut self, x: Expr, axis: usize) -> Result<Expr> {
+        // Where the largest value is not finite it is the result, and no gradient flows.
+        fn is_finite(x: Term<'_>) -> Term<'_> {
+            x.abs().at_most(x.constant(f32::MAX))
+        }
+        self.build("logsumexp_dim", &[x], |b| {
+            let shift = b.shift_along(x, axis)?;
+            let sum = b.map_and_sum(&[x, shift], 1 << axis, |x| {
+                is_finite(x[1]).select(x[0] - x[1], x[0].constant(0.0)).exp()
+            })?;
+            let shift = b.reshape(shift, b.shape(sum)?)?;
+            b.map(&[sum, shift], |x| x[0].ln() + x[1])
+        })
+    }
+
     /// Minus the log-softmax of a vector at an index, with one index for each batch element.
     pub fn pickneglogsoftmax(&mut self, x: Expr, indices: Indices<'_>) -> Result<Expr> {
         self.build("pickneglogsoftmax", &[x], |b| {
@@ -54,7 +86,8 @@ impl Builder {
     }
 }
 
-fn columns(batch: &mut Batch<'_>, of: Of) -> Result<Table> {
+/// An entry for each column of the result.
+pub(super) fn columns(batch: &mut Batch<'_>, of: Of) -> Result<Table> {
     batch.grid(of, &[(batch.shape().repeats_after(0), batch.shape().rows())])
 }
 

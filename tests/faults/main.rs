@@ -6,4 +6,5 @@ mod common;
 mod core;
 mod elementwise;
 mod graph;
+mod structured;
 mod training;

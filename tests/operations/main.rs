@@ -19,18 +19,36 @@ macro_rules! families {
 }
 
 mod arithmetic;
+mod convolution;
 mod custom;
 mod functions;
+mod linear;
 mod losses;
 mod lstm;
 mod moments;
+mod pooling;
 mod products;
 mod random;
 mod reductions;
 mod selection;
+mod simplex;
 mod tails;
 
-families!(arithmetic, custom, functions, losses, lstm, moments, products, reductions, selection);
+families!(
+    arithmetic,
+    convolution,
+    custom,
+    functions,
+    linear,
+    losses,
+    lstm,
+    moments,
+    pooling,
+    products,
+    reductions,
+    selection,
+    simplex
+);
 
 /// Exports that make an expression from no other, or from chance, and so have tests of their own.
 const NOT_IN_THE_TABLE: &str = "graph_expr_at input scalar_input parameter const_parameter lookup lookup_batch \

@@ -16,6 +16,7 @@ mod settings;
 mod sharing;
 mod simd;
 mod softmax;
+mod structured;
 mod threads;
 mod update;
 
@@ -72,12 +73,14 @@ impl Backend for Cpu {
             |command: &Command| matches!(command, Command::Fill { .. } | Command::Random { .. } | Command::Copy { .. });
         let team =
             Team::new(if commands.iter().all(is_plain) { Addr::NULL } else { scratch.allocate(threads::SCRATCH)? });
+        let workspace = structured::workspace(commands, scratch)?;
         let mut products = Products::new(self.products, commands, scratch)?;
         with_simd!(self.isa, |simd| commands.iter().for_each(|command| share(
             simd,
             command,
             &operands,
             &team,
+            workspace,
             &mut products
         )));
         Ok(())
@@ -104,10 +107,18 @@ impl Backend for Cpu {
 
 /// Runs a command on as many threads as it is worth.
 #[inline(always)]
-unsafe fn share<S: Simd>(simd: S, command: &Command, operands: &Operands<'_>, team: &Team, products: &mut Products) {
+unsafe fn share<S: Simd>(
+    simd: S,
+    command: &Command,
+    operands: &Operands<'_>,
+    team: &Team,
+    workspace: *mut f32,
+    products: &mut Products,
+) {
     match command {
         Command::Product(product) => products.multiply(simd, product, operands, team),
         Command::OuterSum(sum) => products.outer_sum(simd, sum, operands, team),
+        Command::Structured(command) => structured::run(simd, command, operands, workspace),
         _ => {
             let shared = if team.is_alone() { None } else { sharing::independent_columns(command, operands) };
             let (columns, nanos) = shared.unwrap_or_default();
@@ -132,7 +143,9 @@ unsafe fn run<S: Simd>(simd: S, command: &Command, operands: &Operands<'_>, part
             let (program, ports) = (&operands.programs[program as usize], &operands.ports[ports.range()]);
             map::run(simd, program, ports, operands.tables, part.of(columns), len, part.scratch.ptr());
         }
-        Command::Product(_) | Command::OuterSum(_) => unreachable!("products are shared by rows"),
+        Command::Product(_) | Command::OuterSum(_) | Command::Structured(_) => {
+            unreachable!("it is not shared by columns")
+        }
         Command::Softmax { log, scores, outputs, len } => {
             softmax::forward(simd, log, table(scores), table(outputs), len)
         }

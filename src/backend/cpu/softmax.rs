@@ -7,7 +7,7 @@ use crate::backend::Addr;
 use crate::backend::rule::Real;
 
 #[inline(always)]
-unsafe fn largest<S: Simd>(simd: S, run: Run<S>, scores: *const f32) -> f32 {
+pub unsafe fn largest<S: Simd>(simd: S, run: Run<S>, scores: *const f32) -> f32 {
     let mut largest = simd.splat(f32::NEG_INFINITY);
     for_chunks!(chunk in run => { largest = largest.max(chunk.pad(chunk.load(scores), f32::NEG_INFINITY)) });
     largest.largest()
@@ -15,7 +15,13 @@ unsafe fn largest<S: Simd>(simd: S, run: Run<S>, scores: *const f32) -> f32 {
 
 /// The sum of `exp(score - shift)`. The terms go to `terms`, if given.
 #[inline(always)]
-unsafe fn sum_of_exps<S: Simd>(simd: S, run: Run<S>, scores: *const f32, shift: f32, terms: Option<*mut f32>) -> f32 {
+pub unsafe fn sum_of_exps<S: Simd>(
+    simd: S,
+    run: Run<S>,
+    scores: *const f32,
+    shift: f32,
+    terms: Option<*mut f32>,
+) -> f32 {
     let mut sum = simd.splat(0.0);
     for_chunks!(chunk in run => {
         let term = chunk.pad(chunk.load(scores) - simd.splat(shift), 0.0).exp();

@@ -1,8 +1,17 @@
-// Products, softmaxes, selection and the LSTM's nodes.
+// Products, softmaxes, selection, pooling, convolution and the LSTM's nodes.
 #ifndef DYNET_RS_EXPR_STRUCTURE_H_
 #define DYNET_RS_EXPR_STRUCTURE_H_
 
 #include "dynet/detail/expression.h"
+
+namespace dynet_rs {
+
+// A window or stride, which has a size for the rows and one for the columns.
+inline void check_pair(const char* what, const std::vector<unsigned>& sizes) {
+  DYNET_ARG_CHECK(sizes.size() >= 2, what << " takes 2 sizes, not " << sizes.size())
+}
+
+}  // namespace dynet_rs
 
 namespace dynet {
 
@@ -16,10 +25,46 @@ inline Expression affine_transform(const std::vector<Expression>& xs) {
   return dynet_rs::list_node("affine_transform", dy_affine_transform, xs);
 }
 
+inline Expression contract3d_1d(const Expression& x, const Expression& y) {
+  return dynet_rs::node(dy_contract3d_1d, x, y, Expression());
+}
+inline Expression contract3d_1d(const Expression& x, const Expression& y, const Expression& bias) {
+  return dynet_rs::node(dy_contract3d_1d, x, y, bias);
+}
+inline Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expression& z) {
+  return dynet_rs::node(dy_contract3d_1d_1d, x, y, z, Expression());
+}
+inline Expression contract3d_1d_1d(const Expression& x, const Expression& y, const Expression& z,
+                                   const Expression& bias) {
+  return dynet_rs::node(dy_contract3d_1d_1d, x, y, z, bias);
+}
+
+inline Expression inverse(const Expression& x) { return dynet_rs::node(dy_inverse, x); }
+inline Expression logdet(const Expression& x) { return dynet_rs::node(dy_logdet, x); }
+
 // Softmaxes. Indices passed by pointer are read when their node is evaluated.
 
 inline Expression softmax(const Expression& x, unsigned axis = 0) { return dynet_rs::node(dy_softmax, x, axis); }
 inline Expression log_softmax(const Expression& x) { return dynet_rs::node(dy_log_softmax, x); }
+inline Expression log_softmax(const Expression& x, const std::vector<unsigned>& restriction) {
+  return dynet_rs::node(dy_restricted_log_softmax, x, restriction.data(), restriction.size());
+}
+inline Expression logsumexp_dim(const Expression& x, unsigned axis) {
+  return dynet_rs::node(dy_logsumexp_dim, x, axis);
+}
+inline Expression constrained_softmax(const Expression& x, const Expression& bounds) {
+  return dynet_rs::node(dy_constrained_softmax, x, bounds);
+}
+
+inline Expression sparsemax(const Expression& x) { return dynet_rs::node(dy_sparsemax, x); }
+inline Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>& support) {
+  return dynet_rs::node(dy_sparsemax_loss, x, support.data(), support.size());
+}
+// The support may change its size between evaluations, so there is room for every row.
+inline Expression sparsemax_loss(const Expression& x, const std::vector<unsigned>* support) {
+  const size_t room = std::max<size_t>(x.dim().rows(), dynet_rs::size_of(support));
+  return dynet_rs::node_from(support, dy_sparsemax_loss, x, nullptr, room);
+}
 
 inline Expression pickneglogsoftmax(const Expression& x, unsigned index) {
   return dynet_rs::node(dy_pickneglogsoftmax, x, index);
@@ -114,6 +159,49 @@ inline Expression concatenate_to_batch(const std::initializer_list<Expression>& 
 inline Expression concatenate_to_batch(const std::vector<Expression>& xs) {
   return dynet_rs::list_node("concatenate_to_batch", dy_concatenate_to_batch, xs);
 }
+
+// There is one device, so the value stays where it is.
+inline Expression to_device(const Expression& x, Device* device) {
+  DYNET_ARG_CHECK(device != nullptr, "to_device: the device is null")
+  return reshape(x, x.dim());
+}
+
+// Pooling and running sums.
+
+inline Expression max_dim(const Expression& x, unsigned axis = 0) { return dynet_rs::node(dy_max_dim, x, axis); }
+inline Expression min_dim(const Expression& x, unsigned axis = 0) { return dynet_rs::node(dy_min_dim, x, axis); }
+inline Expression argmax(const Expression& x, GradientMode mode) {
+  return dynet_rs::node(dy_argmax, x, 0u, mode == straight_through_gradient);
+}
+inline Expression kmax_pooling(const Expression& x, unsigned k, unsigned axis = 1) {
+  return dynet_rs::node(dy_kmax_pooling, x, k, axis);
+}
+inline Expression maxpooling2d(const Expression& x, const std::vector<unsigned>& window,
+                               const std::vector<unsigned>& stride, bool is_valid = true) {
+  dynet_rs::check_pair("maxpooling2d: the window", window);
+  dynet_rs::check_pair("maxpooling2d: the stride", stride);
+  return dynet_rs::node(dy_maxpooling2d, x, window[0], window[1], stride[0], stride[1], is_valid);
+}
+
+inline Expression cumsum(const Expression& x, unsigned axis) { return dynet_rs::node(dy_cumsum, x, axis); }
+inline Expression kmh_ngram(const Expression& x, unsigned n) { return dynet_rs::node(dy_kmh_ngram, x, n); }
+
+// Convolutions.
+
+inline Expression conv2d(const Expression& x, const Expression& filter, const Expression& bias,
+                         const std::vector<unsigned>& stride, bool is_valid = true) {
+  dynet_rs::check_pair("conv2d: the stride", stride);
+  return dynet_rs::node(dy_conv2d, x, filter, bias, stride[0], stride[1], is_valid);
+}
+inline Expression conv2d(const Expression& x, const Expression& filter, const std::vector<unsigned>& stride,
+                         bool is_valid = true) {
+  return conv2d(x, filter, Expression(), stride, is_valid);
+}
+inline Expression filter1d_narrow(const Expression& x, const Expression& filter) {
+  return dynet_rs::node(dy_filter1d_narrow, x, filter);
+}
+inline Expression circ_conv(const Expression& u, const Expression& v) { return dynet_rs::node(dy_circ_conv, u, v); }
+inline Expression circ_corr(const Expression& u, const Expression& v) { return dynet_rs::node(dy_circ_corr, u, v); }
 
 // The LSTM's nodes.
 

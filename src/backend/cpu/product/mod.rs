@@ -11,6 +11,7 @@ use std::hash::BuildHasher;
 
 pub use blocked::WORKSPACE;
 use blocked::{Job, Left, Right};
+pub use pack::transpose;
 use rustc_hash::FxBuildHasher;
 use tile::Outputs;
 

@@ -47,7 +47,7 @@ pub unsafe fn panel<S: Simd>(
 
 /// Turns `count` runs of `len` values into `len` runs of `count`.
 #[inline(always)]
-unsafe fn transpose<S: Simd>(
+pub unsafe fn transpose<S: Simd>(
     from: *const f32,
     from_step: usize,
     to: *mut f32,
