@@ -8,6 +8,7 @@ mod engine;
 mod forward;
 mod read;
 mod reuse;
+mod validity;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;

@@ -139,6 +139,10 @@ impl Nodes {
         self.list.len()
     }
 
+    pub fn stamp(&self) -> u32 {
+        self.stamp
+    }
+
     pub fn capacity(&self) -> usize {
         self.list.capacity()
     }

@@ -2,12 +2,14 @@
 
 mod collection;
 mod dict;
+mod gradient_check;
 mod init;
 mod rnn;
 mod trainer;
 
 pub use collection::Model;
 pub use dict::Dict;
+pub use gradient_check::GradientReport;
 pub use init::Init;
 pub use rnn::{Cell, Rnn};
 pub use trainer::{Average, Averaging, Method, Progress, Trainer, TrainerOptions, TrainerState};

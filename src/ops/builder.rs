@@ -3,6 +3,7 @@
 use hashbrown::HashTable;
 
 use super::custom::Owned;
+use super::describe::Call;
 use super::indices::Deferred;
 use super::{Lineage, Op, Operation};
 use crate::error::{Error, Result};
@@ -31,6 +32,8 @@ pub struct Builder {
     pub(crate) deferred: Vec<Deferred>,
     /// The user's values for custom nodes, in order.
     pub(crate) customs: Vec<Owned>,
+    /// The calls that added nodes, in the order in which they ended.
+    pub(super) calls: Vec<Call>,
     /// The parameters in use. A node refers to one by its position here, its slot.
     pub(crate) slots: Vec<Parameter>,
     pub(super) slot_ids: HashTable<u32>,
@@ -102,6 +105,10 @@ impl Builder {
         let mark = self.mark();
         match add(self) {
             Ok(expr) => {
+                if self.nodes.len() > mark.nodes {
+                    // With no room, the nodes lose only their name.
+                    _ = self.calls.try_push(Call { end: self.nodes.len() as NodeId, name });
+                }
                 self.deferred[mark.deferred..].iter_mut().for_each(|deferred| deferred.belongs_to(name, expr));
                 Ok(expr)
             }
@@ -247,6 +254,7 @@ impl Builder {
         self.numbers.truncate(mark.numbers);
         self.deferred.truncate(mark.deferred);
         self.drop_customs(mark.nodes);
+        self.calls.truncate(self.calls.partition_point(|call| call.end as usize <= mark.nodes));
     }
 
     /// Drops every node. Returns whether the keys were dropped too.

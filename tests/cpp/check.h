@@ -62,6 +62,19 @@ std::string throws(Action action, const std::string& part_of_message) {
   return "nothing was thrown";
 }
 
+// What `action` writes to `stream`.
+template <class Action>
+std::string printed(std::ostream& stream, Action action) {
+  std::stringbuf text;
+  struct Restore {
+    std::ostream& stream;
+    std::streambuf* original;
+    ~Restore() { stream.rdbuf(original); }
+  } const restore{stream, stream.rdbuf(&text)};
+  action();
+  return text.str();
+}
+
 }  // namespace check
 
 #define CHECK(...) check::report(__FILE__, __LINE__, #__VA_ARGS__, (__VA_ARGS__) ? "" : "is false")

@@ -1,40 +1,44 @@
-// Where tensors live.
+// Finding a device by its name or number.
 #ifndef DYNET_DEVICES_H
 #define DYNET_DEVICES_H
 
-#include "dynet/globals.h"
+#include "dynet/tensor.h"
+
+// Programs reach Eigen through this header, but need it only if they use it.
+#if __has_include(<unsupported/Eigen/CXX11/Tensor>)
+#include <unsupported/Eigen/CXX11/Tensor>
+#endif
 
 namespace dynet {
 
-class Device {
+class DeviceManager final {
  public:
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
+  DeviceManager() = default;
+  DeviceManager(const DeviceManager&) = delete;
+  DeviceManager& operator=(const DeviceManager&) = delete;
 
-  int device_id;
-  DeviceType type;
-  std::string name;
+  size_t num_devices() const { return devices_.size(); }
+  const std::vector<Device*>& get_devices() const { return devices_; }
+  Device* get(size_t position) { return devices_.at(position); }
 
- protected:
-  Device(int id, DeviceType kind, std::string label) : device_id(id), type(kind), name(std::move(label)) {}
-  virtual ~Device() = default;
+  // An empty name means the default device.
+  Device* get_global_device(const std::string& name) {
+    for (Device* device : devices_)
+      if (name.empty() || device->name == name) return device;
+    throw std::runtime_error("there is no device " + name + ": this library runs on the CPU only");
+  }
+
+ private:
+  std::vector<Device*> devices_{dynet_rs::cpu()};
 };
 
-class Device_CPU : public Device {
- public:
-  Device_CPU() : Device(0, DeviceType::CPU, "CPU") {}
-};
-
-}  // namespace dynet
-
-namespace dynet_rs {
-
-// Never destroyed, so that static objects may use it to the end.
-inline dynet::Device_CPU* cpu() {
-  static dynet::Device_CPU* const device = new dynet::Device_CPU;
-  return device;
+inline DeviceManager* get_device_manager() {
+  static DeviceManager* const manager = new DeviceManager;
+  return manager;
 }
 
-}  // namespace dynet_rs
+inline void show_pool_mem_info() { std::cerr << "[dynet] there are no fixed pools: memory grows on demand\n"; }
+
+}  // namespace dynet
 
 #endif

@@ -161,6 +161,12 @@ static_assert(sizeof(dynet::Dim) == sizeof(dy_shape) && offsetof(dynet::Dim, nd)
 inline const dy_shape* to_c(const dynet::Dim& dim) { return reinterpret_cast<const dy_shape*>(&dim); }
 inline dy_shape* to_c(dynet::Dim* dim) { return reinterpret_cast<dy_shape*>(dim); }
 
+inline dynet::Dim to_dim(const dy_shape& shape) {
+  dynet::Dim dim({}, shape.batch);
+  for (uint32_t axis = 0; axis < shape.rank; ++axis) dim.add_dim(shape.dims[axis]);
+  return dim;
+}
+
 }  // namespace dynet_rs
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef DYNET_EIGEN_INIT_H
 #define DYNET_EIGEN_INIT_H
 
-#include "dynet/devices.h"
+#include "dynet/detail/device.h"
 #include "dynet/globals.h"
 
 namespace dynet {
@@ -120,12 +120,14 @@ inline void initialize(DynetParams& params) {
   if (devices && !params.ids_requested && !params.ngpus_requested) dynet_rs::read_devices(devices, params);
   const bool wants_gpu = params.requested_gpus > 0 || std::count(params.gpu_mask.begin(), params.gpu_mask.end(), 1);
   DYNET_ARG_CHECK(!wants_gpu, "a GPU was asked for, but this library runs on the CPU only")
-  DYNET_ARG_CHECK(params.weight_decay == 0, "this library has no weight decay")
+  DYNET_ARG_CHECK(params.weight_decay >= 0 && params.weight_decay < 1,
+                  "the weight decay must be at least 0 and below 1, unlike " << params.weight_decay)
   dynet_rs::get<const char*>(dy_build_info);
 
   while (params.random_seed == 0) params.random_seed = std::random_device()();
   std::cerr << "[dynet] random seed: " << params.random_seed << '\n';
   if (params.profiling) std::cerr << "[dynet] --dynet-profiling has no effect: use a profiler such as perf\n";
+  if (params.shared_parameters) std::cerr << "[dynet] parameters are shared between threads, but not across a fork\n";
   reset_rng(params.random_seed);
   default_weight_decay_lambda = params.weight_decay;
   autobatch_flag = params.autobatch;

@@ -6,38 +6,38 @@
 
 #include "dynet/detail/parameters.h"
 #include "dynet/param-init.h"
-
-namespace dynet_rs {
-
-// The C++ objects for the parameters of one model, so that all its collections list the same ones.
-struct Storages {
-  std::mutex mutex;
-  std::unordered_map<const float*, std::shared_ptr<dynet::ParameterStorageBase>> by_address;
-
-  // The caller holds `mutex`.
-  template <class Storage>
-  std::shared_ptr<Storage> find(Owned<dy_param> param) {
-    auto& known = by_address[get<float*>(dy_param_values_pointer, param.get())];
-    if (!known) known = std::make_shared<Storage>(std::move(param));
-    return std::static_pointer_cast<Storage>(known);
-  }
-};
-
-}  // namespace dynet_rs
+#include "dynet/weight-decay.h"
 
 namespace dynet {
 
 // A collection's parameters and those of its sub-collections, in order of creation.
 struct ParameterCollectionStorage {
+  explicit ParameterCollectionStorage(dynet_rs::Owned<dy_model> model)
+      : weight_decay(L2WeightDecay::of(model.get())), handle_(std::move(model)) {}
+
+  float gradient_l2_norm() const { return static_cast<float>(dynet_rs::get<double>(dy_model_gradient_norm, handle())); }
+  void project_weights(float radius = 1) { dynet_rs::check(dy_model_project_weights(handle(), radius)); }
+  dy_model* handle() const { return handle_.get(); }
+
   std::vector<std::shared_ptr<ParameterStorageBase>> all_params;
   std::vector<std::shared_ptr<ParameterStorage>> params;
   std::vector<std::shared_ptr<LookupParameterStorage>> lookup_params;
+  L2WeightDecay weight_decay;
+
+ private:
+  dynet_rs::Owned<dy_model> handle_;
 };
 
-// Copies refer to the same collection.
+// Copies refer to the same collection. Collections and parameters may be destroyed in any order.
 class ParameterCollection {
  public:
-  ParameterCollection() : ParameterCollection(dynet_rs::get<dy_model*>(dy_model_new), nullptr) {}
+  ParameterCollection() : ParameterCollection(default_weight_decay_lambda) {}
+  ParameterCollection(float weight_decay) : ParameterCollection(dynet_rs::get<dy_model*>(dy_model_new), nullptr) {
+    set_weight_decay_lambda(weight_decay);
+  }
+  // With no move, a collection is never left empty.
+  ParameterCollection(const ParameterCollection&) = default;
+  ParameterCollection& operator=(const ParameterCollection&) = default;
 
   // A scale of 0 means Glorot's range.
   Parameter add_parameters(const Dim& dim, float scale = 0, const std::string& name = "", Device* = default_device) {
@@ -70,37 +70,117 @@ class ParameterCollection {
         dynet_rs::get<dy_param*>(dy_model_add_lookup_table, handle(), name.c_str(), rows, dynet_rs::to_c(dim), &start));
   }
 
-  ParameterCollection add_subcollection(const std::string& name = "") {
-    return adopt_subcollection(dynet_rs::get<dy_model*>(dy_model_add_subcollection, handle(), name.c_str()));
+  // With a negative `weight_decay` it follows this collection's.
+  ParameterCollection add_subcollection(const std::string& name = "", float weight_decay = -1) {
+    const bool has_own = !(weight_decay < 0);
+    const L2WeightDecay checked(has_own ? weight_decay : 0);
+    ParameterCollection added =
+        adopt_subcollection(dynet_rs::get<dy_model*>(dy_model_add_subcollection, handle(), name.c_str()));
+    if (has_own) added.get_weight_decay() = checked;
+    return added;
   }
 
   std::string get_fullname() const { return dy_model_name(handle()); }
 
-  const std::vector<std::shared_ptr<ParameterStorage>>& parameters_list() const { return get_storage().params; }
+  // The number of parameters, leaving out tables.
+  size_t size() const { return catch_up().params.size(); }
+  // The number of weights.
+  size_t parameter_count() const { return count_weights(false); }
+  size_t updated_parameter_count() const { return count_weights(true); }
+
+  float gradient_l2_norm() const { return state_->lists.gradient_l2_norm(); }
+  void reset_gradient() { dynet_rs::check(dy_model_clear_gradients(handle())); }
+  void project_weights(float radius = 1) { state_->lists.project_weights(radius); }
+
+  L2WeightDecay& get_weight_decay() { return state_->lists.weight_decay; }
+  float get_weight_decay_lambda() const { return state_->lists.weight_decay.get_lambda(); }
+  void set_weight_decay_lambda(float weight_decay) { get_weight_decay().set_lambda(weight_decay); }
+
+  void set_updated_param(const Parameter* p, bool is_trainable) { Parameter(*p).set_updated(is_trainable); }
+  void set_updated_lookup_param(const LookupParameter* p, bool is_trainable) {
+    LookupParameter(*p).set_updated(is_trainable);
+  }
+  bool is_updated_param(const Parameter* p) const { return p->is_updated(); }
+  bool is_updated_lookup_param(const LookupParameter* p) const { return p->is_updated(); }
+
+  const std::vector<std::shared_ptr<ParameterStorage>>& parameters_list() const {
+    return exposed(catch_up().params, state_->params_exposed);
+  }
   const std::vector<std::shared_ptr<LookupParameterStorage>>& lookup_parameters_list() const {
-    return get_storage().lookup_params;
+    return exposed(catch_up().lookup_params, state_->tables_exposed);
+  }
+  std::vector<std::shared_ptr<ParameterStorage>> get_parameter_storages() const { return parameters_list(); }
+  std::vector<std::shared_ptr<LookupParameterStorage>> get_lookup_parameter_storages() const {
+    return lookup_parameters_list();
+  }
+  std::vector<std::shared_ptr<ParameterStorageBase>> get_parameter_storages_base() const {
+    return get_storage().all_params;
   }
 
-  ParameterCollectionStorage& get_storage() { return catch_up(); }
-  const ParameterCollectionStorage& get_storage() const { return catch_up(); }
+  // By full name.
+  std::shared_ptr<ParameterStorage> get_parameter_storage(const std::string& name) const {
+    return named(name, catch_up().params);
+  }
+  std::shared_ptr<LookupParameterStorage> get_lookup_parameter_storage(const std::string& name) const {
+    return named(name, catch_up().lookup_params);
+  }
 
-  dy_model* handle() const { return state_->handle.get(); }
+  ParameterCollectionStorage& get_storage() const {
+    parameters_list();
+    lookup_parameters_list();
+    return state_->lists;
+  }
+
+  // The rest is for the other headers, and for programs that mix in the C API.
+  dy_model* handle() const { return state_->lists.handle(); }
 
   // Takes over the handle of a sub-collection that the C API added to this collection.
-  ParameterCollection adopt_subcollection(dy_model* subcollection) const { return {subcollection, state_->storages}; }
+  ParameterCollection adopt_subcollection(dy_model* subcollection) const { return {subcollection, family_}; }
+
+  // The lists, up to date with the parameters that sub-collections and the library have added. It exposes nothing.
+  ParameterCollectionStorage& catch_up() const {
+    ParameterCollectionStorage& lists = state_->lists;
+    const std::lock_guard<std::mutex> lock(family_->mutex);
+    for (size_t next = lists.all_params.size(), end = dy_model_param_count(handle()); next < end; ++next) {
+      dynet_rs::Owned<dy_param> param(dynet_rs::get<dy_param*>(dy_model_param_at, handle(), next));
+      if (dy_param_rows(param.get())) {
+        lists.lookup_params.push_back(storage_for<LookupParameterStorage>(std::move(param)));
+        lists.all_params.push_back(lists.lookup_params.back());
+      } else {
+        lists.params.push_back(storage_for<ParameterStorage>(std::move(param)));
+        lists.all_params.push_back(lists.params.back());
+      }
+    }
+    return lists;
+  }
 
  private:
   struct State {
-    dynet_rs::Owned<dy_model> handle;
-    std::shared_ptr<dynet_rs::Storages> storages;
+    explicit State(dynet_rs::Owned<dy_model> model) : lists(std::move(model)) {}
+
     ParameterCollectionStorage lists;
+    std::atomic<size_t> params_exposed{0}, tables_exposed{0};
   };
 
-  ParameterCollection(dy_model* model, std::shared_ptr<dynet_rs::Storages> storages) {
-    dynet_rs::Owned<dy_model> owned(model);
-    state_ = std::make_shared<State>();
-    state_->handle = std::move(owned);
-    state_->storages = storages ? std::move(storages) : std::make_shared<dynet_rs::Storages>();
+  // What the collections of one model share, so that they all list the same object for a parameter.
+  struct Family {
+    ~Family() {
+      for (const auto& entry : by_address)
+        if (entry.second) entry.second->owner = nullptr;
+    }
+
+    std::mutex mutex;
+    std::unordered_map<const float*, std::shared_ptr<ParameterStorageBase>> by_address;
+    std::unique_ptr<ParameterCollection> root;
+  };
+
+  ParameterCollection(dy_model* model, std::shared_ptr<Family> family) : family_(std::move(family)) {
+    state_ = std::make_shared<State>(dynet_rs::Owned<dy_model>(model));
+    if (family_) return;
+    family_ = std::make_shared<Family>();
+    family_->root.reset(new ParameterCollection(*this));
+    // The family's own copy must not keep the family alive.
+    family_->root->family_ = std::shared_ptr<Family>(std::shared_ptr<Family>(), family_.get());
   }
 
   // A user's initialiser runs before the parameter is added, so that its failure adds nothing.
@@ -119,30 +199,45 @@ class ParameterCollection {
   template <class Storage>
   std::shared_ptr<Storage> adopt(dy_param* param) {
     dynet_rs::Owned<dy_param> owned(param);
+    // A reference to a list that the program already holds shows the new parameter too.
     catch_up();
-    const std::lock_guard<std::mutex> lock(state_->storages->mutex);
-    return state_->storages->find<Storage>(std::move(owned));
+    const std::lock_guard<std::mutex> lock(family_->mutex);
+    return storage_for<Storage>(std::move(owned));
   }
 
-  // Lists the parameters that sub-collections and the library have added meanwhile.
-  ParameterCollectionStorage& catch_up() const {
-    dynet_rs::Storages& storages = *state_->storages;
-    ParameterCollectionStorage& lists = state_->lists;
-    const std::lock_guard<std::mutex> lock(storages.mutex);
-    for (size_t next = lists.all_params.size(), end = dy_model_param_count(handle()); next < end; ++next) {
-      dynet_rs::Owned<dy_param> param(dynet_rs::get<dy_param*>(dy_model_param_at, handle(), next));
-      if (dy_param_rows(param.get())) {
-        lists.lookup_params.push_back(storages.find<LookupParameterStorage>(std::move(param)));
-        lists.all_params.push_back(lists.lookup_params.back());
-      } else {
-        lists.params.push_back(storages.find<ParameterStorage>(std::move(param)));
-        lists.all_params.push_back(lists.params.back());
-      }
+  // The caller holds the family's mutex.
+  template <class Storage>
+  std::shared_ptr<Storage> storage_for(dynet_rs::Owned<dy_param> param) const {
+    auto& known = family_->by_address[dynet_rs::get<float*>(dy_param_values_address, param.get())];
+    if (!known) {
+      known = std::make_shared<Storage>(std::move(param));
+      known->owner = family_->root.get();
     }
-    return lists;
+    return std::static_pointer_cast<Storage>(known);
+  }
+
+  template <class List>
+  static const List& exposed(const List& list, std::atomic<size_t>& done) {
+    for (size_t next = done; next < list.size(); done = ++next) list[next]->expose();
+    return list;
+  }
+
+  template <class List>
+  typename List::value_type named(const std::string& name, const List& list) const {
+    for (const auto& storage : list)
+      if (storage->name == name) return storage->expose(), storage;
+    throw std::runtime_error("there is no " + name + " of that kind in " + get_fullname());
+  }
+
+  size_t count_weights(bool only_trainable) const {
+    size_t count = 0;
+    for (const auto& storage : catch_up().all_params)
+      if (!only_trainable || storage->is_updated()) count += storage->size();
+    return count;
   }
 
   std::shared_ptr<State> state_;
+  std::shared_ptr<Family> family_;
 };
 
 class Model : public ParameterCollection {};

@@ -9,10 +9,12 @@
 #include <chrono>
 #include <climits>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <fstream>
 #include <functional>
 #include <initializer_list>
@@ -51,9 +53,18 @@ struct Free {
 template <class Handle>
 using Owned = std::unique_ptr<Handle, Free>;
 
+// What a user's callback threw on this thread. It cannot unwind through the library, so it waits here.
+inline std::exception_ptr& pending_exception() {
+  static thread_local std::exception_ptr exception;
+  return exception;
+}
+
 // Frees the error, and throws the exception that DyNet uses for its kind.
 [[noreturn]] DYNET_RS_COLD inline void fail(dy_error* error) {
   const Owned<dy_error> owned(error);
+  std::exception_ptr thrown;
+  std::swap(thrown, pending_exception());
+  if (thrown && dy_error_kind(error) == DY_CALLBACK) std::rethrow_exception(thrown);
   switch (dy_error_kind(error)) {
     case DY_INVALID_ARGUMENT:
       throw std::invalid_argument(dy_error_message(error));

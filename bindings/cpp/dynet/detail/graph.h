@@ -2,41 +2,93 @@
 #ifndef DYNET_RS_GRAPH_H_
 #define DYNET_RS_GRAPH_H_
 
+#include "dynet/detail/node-list.h"
 #include "dynet/detail/sources.h"
 #include "dynet/model.h"
 
 namespace dynet_rs {
 
-// An item for each node, made when first asked for. Items never move, so programs may keep references to them.
-template <class Item>
-class NodeTable {
- public:
-  Item& operator[](size_t node) {
-    if (node / kPage >= pages_.size()) pages_.resize(node / kPage + 1);
-    std::unique_ptr<Item[]>& page = pages_[node / kPage];
-    if (!page) page.reset(new Item[kPage]);
-    return page[node % kPage];
-  }
-
- private:
-  static constexpr size_t kPage = 8;
-  std::vector<std::unique_ptr<Item[]>> pages_;
+// How many graphs are alive, and the id of the one most lately made or cleared.
+struct Census {
+  std::atomic<int> alive;
+  std::atomic<unsigned> latest_id;
 };
+
+inline Census& census() {
+  static Census counts{{0}, {0}};
+  return counts;
+}
+
+// Frees what users' nodes took from the device's pools, unless more graphs than `expected` are alive to need it.
+inline void free_pools(int expected) {
+  for (auto pool : {dynet::DeviceMempool::FXS, dynet::DeviceMempool::DEDFS, dynet::DeviceMempool::SCS})
+    cpu()->pools[static_cast<size_t>(pool)]->free_for_all_threads([=] { return census().alive == expected; });
+}
 
 }  // namespace dynet_rs
 
 namespace dynet {
 
 struct Expression;
-typedef unsigned VariableIndex;
+
+inline int get_number_of_active_graphs() { return dynet_rs::census().alive; }
+inline unsigned get_current_graph_id() { return dynet_rs::census().latest_id; }
 
 // Any number may be alive. Any thread may use one, but one thread at a time.
 struct ComputationGraph {
-  ComputationGraph() : handle_(dynet_rs::new_graph()) {}
+  ComputationGraph() : handle_(dynet_rs::new_graph()) {
+    start();
+    ++dynet_rs::census().alive;
+  }
   // Batching is always on.
   ComputationGraph(bool /*batched*/) : ComputationGraph() {}
   ComputationGraph(const ComputationGraph&) = delete;
   ComputationGraph& operator=(const ComputationGraph&) = delete;
+  ~ComputationGraph() {
+    // The destructors of users' nodes may still use the pools.
+    handle_.reset();
+    --dynet_rs::census().alive;
+    dynet_rs::free_pools(0);
+  }
+
+  // What `input`, `parameter` and `lookup` do, giving an index in place of an expression.
+  VariableIndex add_input(real value, Device* device = default_device);
+  VariableIndex add_input(const real* value, Device* device = default_device);
+  VariableIndex add_input(const Dim& dim, const std::vector<float>& values, Device* device = default_device);
+  VariableIndex add_input(const Dim& dim, const std::vector<float>* values, Device* device = default_device);
+  VariableIndex add_input(const Dim& dim, const std::vector<unsigned>& positions, const std::vector<float>& values,
+                          Device* device = default_device, float elsewhere = 0);
+  VariableIndex add_parameters(const Parameter& p);
+  VariableIndex add_parameters(const LookupParameter& p);
+  VariableIndex add_const_parameters(const Parameter& p);
+  VariableIndex add_const_parameters(const LookupParameter& p);
+  VariableIndex add_lookup(const LookupParameter& table, unsigned row);
+  VariableIndex add_lookup(const LookupParameter& table, const unsigned* row);
+  VariableIndex add_lookup(const LookupParameter& table, const std::vector<unsigned>& rows);
+  VariableIndex add_lookup(const LookupParameter& table, const std::vector<unsigned>* rows);
+  VariableIndex add_const_lookup(const LookupParameter& table, unsigned row);
+  VariableIndex add_const_lookup(const LookupParameter& table, const unsigned* row);
+  VariableIndex add_const_lookup(const LookupParameter& table, const std::vector<unsigned>& rows);
+  VariableIndex add_const_lookup(const LookupParameter& table, const std::vector<unsigned>* rows);
+
+  // Adds the node `Function(args, settings...)`: a subclass of Node, or one of the types in nodes.h.
+  template <class Function, class... Settings>
+  VariableIndex add_function(const std::initializer_list<VariableIndex>& args, Settings&&... settings) {
+    return add<Function>(std::is_base_of<Node, Function>(), args, std::forward<Settings>(settings)...);
+  }
+  template <class Function, class Args, class... Settings,
+            class = typename std::enable_if<!std::is_convertible<Args, Device*>::value>::type>
+  VariableIndex add_function(const Args& args, Settings&&... settings) {
+    return add<Function>(std::is_base_of<Node, Function>(), args, std::forward<Settings>(settings)...);
+  }
+  template <class Function, class... Settings>
+  VariableIndex add_function(Device*, const std::initializer_list<VariableIndex>& args, Settings&&... settings) {
+    return add_function<Function>(args, std::forward<Settings>(settings)...);
+  }
+  template <class Function, class Args, class... Settings>
+  VariableIndex add_function(Device*, const Args& args, Settings&&... settings) {
+    return add_function<Function>(args, std::forward<Settings>(settings)...);
+  }
 
   // Evaluates every node up to `last` anew, with the current parameters and inputs.
   const Tensor& forward(const Expression& last);
@@ -62,17 +114,34 @@ struct ComputationGraph {
 
   void clear() {
     dynet_rs::check(dy_graph_clear(handle()));
-    sources_.truncate(0);
+    truncate(0);
+    start();
+    dynet_rs::free_pools(1);
   }
 
   void checkpoint() { dynet_rs::check(dy_graph_checkpoint(handle())); }
 
   void revert() {
     dynet_rs::check(dy_graph_revert(handle()));
-    sources_.truncate(dy_graph_node_count(handle()));
+    truncate(nodes.size());
   }
 
+  // Evaluates each node as it is added. With validity checks too, a NaN or an infinity throws where it arises,
+  // in values and in gradients.
   void set_immediate_compute(bool is_immediate) { is_immediate_ = is_immediate; }
+  void set_check_validity(bool is_checked) { is_checked_ = is_checked; }
+
+  // Writes the graph to std::cerr in Graphviz's language.
+  void print_graphviz() const;
+  // Writes each node to a file, or to std::cout if the name is empty.
+  void dump(const std::string& filename, bool show_values, bool show_gradients, bool nan_check_only);
+
+  // It changes with `clear`.
+  unsigned get_id() const { return id_; }
+
+  // An operation may take several nodes.
+  dynet_rs::NodeList nodes{*this};
+  dynet_rs::ParameterNodeList parameter_nodes{*this};
 
   // The rest is for the other headers, and for programs that mix in the C API.
   dy_graph* handle() const { return handle_.get(); }
@@ -93,10 +162,23 @@ struct ComputationGraph {
   Dim& keep_dimension(VariableIndex node, const Dim& shape) const { return values_[node].d = shape; }
 
  private:
-  struct Gradient {
-    Tensor tensor;
-    std::vector<float> values;
-  };
+  void start() { dynet_rs::census().latest_id = id_ = dynet_rs::get<uint32_t>(dy_graph_stamp, handle()); }
+
+  void truncate(size_t node_count) {
+    sources_.truncate(node_count);
+    nodes.truncate(node_count);
+    parameter_nodes.truncate(node_count);
+  }
+
+  template <class Function, class... Args>
+  VariableIndex add(std::true_type /*is_users*/, Args&&... args) {
+    return add_node(std::unique_ptr<Node>(new Function(std::forward<Args>(args)...)));
+  }
+  template <class Function, class... Args>
+  VariableIndex add(std::false_type /*is_users*/, Args&&... args) {
+    return Function::add_to(*this, std::forward<Args>(args)...).i;
+  }
+  VariableIndex add_node(std::unique_ptr<Node> node);
 
   Dim shape_of(dy_expr expr) const {
     Dim shape;
@@ -119,26 +201,31 @@ struct ComputationGraph {
     return evaluate(expr);
   }
 
-  DYNET_RS_COLD void evaluate_at_once(dy_expr expr) { evaluate(expr); }
+  DYNET_RS_COLD void evaluate_at_once(dy_expr expr) {
+    evaluate(expr);
+    if (is_checked_) dynet_rs::check(dy_check_value(handle(), expr));
+  }
 
   void differentiate(dy_expr loss) {
     dynet_rs::check(dy_expr_error(handle(), loss));
     sources_.evaluate(handle(), loss, dy_backward);
+    if (is_immediate_ && is_checked_) dynet_rs::check(dy_check_gradients(handle()));
   }
 
   const Tensor& gradient_of(dy_expr expr) {
     const Dim shape = shape_of(expr);
-    Gradient& gradient = gradients_[static_cast<VariableIndex>(expr)];
-    gradient.values.resize(shape.size());
-    dynet_rs::check(dy_gradient(handle(), expr, gradient.values.data(), gradient.values.size()));
-    return gradient.tensor = Tensor(shape, gradient.values.data(), device(), DeviceMempool::DEDFS);
+    Tensor& gradient = gradients_[static_cast<VariableIndex>(expr)];
+    if (!gradient.v || gradient.d != shape) gradient = dynet_rs::new_tensor(shape, DeviceMempool::DEDFS);
+    dynet_rs::check(dy_gradient(handle(), expr, gradient.v, shape.size()));
+    return gradient;
   }
 
   dynet_rs::Owned<dy_graph> handle_;
-  bool is_immediate_ = false;
+  unsigned id_ = 0;
+  bool is_immediate_ = false, is_checked_ = false;
   dynet_rs::Sources sources_;
   mutable dynet_rs::NodeTable<Tensor> values_;
-  dynet_rs::NodeTable<Gradient> gradients_;
+  dynet_rs::NodeTable<Tensor> gradients_;
 };
 
 }  // namespace dynet

@@ -1,0 +1,84 @@
+// Where tensors live.
+#ifndef DYNET_RS_DEVICE_H_
+#define DYNET_RS_DEVICE_H_
+
+#include "dynet/aligned-mem-pool.h"
+#include "dynet/globals.h"
+
+namespace Eigen {
+struct DefaultDevice;
+}
+
+namespace dynet_rs {
+
+// Acts as a pointer to Eigen's default device, and needs Eigen only where it is used.
+struct EigenDevicePointer {
+  template <class EigenDevice = Eigen::DefaultDevice>
+  EigenDevice& operator*() const {
+    static EigenDevice device;
+    return device;
+  }
+
+  template <class EigenDevice>
+  operator EigenDevice*() const {
+    return &operator*<EigenDevice>();
+  }
+};
+
+}  // namespace dynet_rs
+
+namespace dynet {
+
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  // The memory lasts until the pool is freed. Every pool but that for parameters is freed with the last live graph.
+  void allocate_tensor(DeviceMempool pool, Tensor& tensor);
+
+  int device_id;
+  DeviceType type;
+  MemAllocator* mem;
+  std::string name;
+  // One for each DeviceMempool.
+  std::vector<AlignedMemoryPool*> pools;
+
+ protected:
+  Device(int id, DeviceType kind, MemAllocator* allocator) : device_id(id), type(kind), mem(allocator) {}
+  virtual ~Device() {
+    for (AlignedMemoryPool* pool : pools) delete pool;
+  }
+};
+
+class Device_CPU : public Device {
+ public:
+  typedef Eigen::DefaultDevice EigenDevice;
+
+  Device_CPU() : Device(0, DeviceType::CPU, nullptr) {
+    name = "CPU";
+    mem = &cpu_mem;
+    pools.resize(static_cast<size_t>(DeviceMempool::NONE));
+    for (AlignedMemoryPool*& pool : pools) pool = new AlignedMemoryPool(name, 0, mem);
+  }
+
+  CPUAllocator cpu_mem;
+  dynet_rs::EigenDevicePointer edevice;
+
+ protected:
+  // There is one, and it is never destroyed, so that static objects may use it to the end.
+  ~Device_CPU() override = default;
+};
+
+}  // namespace dynet
+
+namespace dynet_rs {
+
+inline dynet::Device_CPU* cpu() {
+  static dynet::Device_CPU* const device = new dynet::Device_CPU;
+  return device;
+}
+
+}  // namespace dynet_rs
+
+#endif
