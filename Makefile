@@ -8,6 +8,8 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 WARNINGS := -Wall -Wextra -Wpedantic -Werror
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
+# Only the test of users' nodes needs Eigen.
+EIGEN ?= /usr/include/eigen3
 
 ifeq ($(MKL),1)
   CARGO_TARGET := $(TARGET)/mkl
@@ -20,16 +22,19 @@ endif
 CARGO_FLAGS += --locked --target-dir $(CARGO_TARGET)
 LIB_DIR := $(CARGO_TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 LIBRARY := $(LIB_DIR)/libdynet_rs.so
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml | head -n 1)
+SONAME := libdynet_rs.so.$(firstword $(subst ., ,$(VERSION)))
 PROGRAMS := $(LIB_DIR)/programs
 CPP_HEADERS := $(shell find bindings/cpp -name '*.h')
 LINK := -L$(LIB_DIR) -ldynet_rs -Wl,-rpath,$(LIB_DIR) -lm -pthread
 
-.PHONY: all library header install demo bench test test-rust test-native test-exports test-mkl lint clean
+.PHONY: all library header install demo bench test test-rust test-native test-exports test-install test-mkl lint clean
 
 all: library
 
 library: $(MKL_FILES)
 	$(CARGO) build $(CARGO_FLAGS) --profile $(PROFILE)
+	@ln -sf libdynet_rs.so $(LIB_DIR)/$(SONAME)
 
 $(TARGET)/mkl-wheels/include/mkl_version.h:
 	$(PYTHON) -m pip install --quiet --no-deps --ignore-installed --prefix $(TARGET)/mkl-staging \
@@ -40,10 +45,7 @@ header:
 	UPDATE_HEADER=1 $(CARGO) test --test header
 
 install: library
-	install -d $(DESTDIR)$(PREFIX)/lib $(DESTDIR)$(PREFIX)/include
-	install -m 755 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
-	install -m 644 include/dynet_rs.h $(DESTDIR)$(PREFIX)/include
-	cp -R bindings/cpp/dynet $(DESTDIR)$(PREFIX)/include
+	packaging/install.sh $(LIBRARY) $(VERSION) $(SONAME) "$(DESTDIR)$(PREFIX)"
 
 $(PROGRAMS)/%: %.c include/dynet_rs.h $(wildcard tests/c/*.h) | library
 	@mkdir -p $(@D)
@@ -51,7 +53,7 @@ $(PROGRAMS)/%: %.c include/dynet_rs.h $(wildcard tests/c/*.h) | library
 
 $(PROGRAMS)/%: %.cc include/dynet_rs.h $(CPP_HEADERS) $(wildcard tests/cpp/*.h benches/*.h) | library
 	@mkdir -p $(@D)
-	$(CXX) -std=c++11 $(WARNINGS) $(CXXFLAGS) -Iinclude -Ibindings/cpp $< -o $@ $(LINK)
+	$(CXX) -std=c++11 $(WARNINGS) $(CXXFLAGS) -Iinclude -Ibindings/cpp -isystem $(EIGEN) $< -o $@ $(LINK)
 
 TEXT ?= examples/data/alice.txt
 demo: $(PROGRAMS)/examples/char_lm
@@ -61,7 +63,7 @@ demo: $(PROGRAMS)/examples/char_lm
 bench: $(PROGRAMS)/benches/workloads
 	$(PYTHON) benches/compare.py --ours $< $(if $(DATA),--data "$(DATA)") $(addprefix --dynet ,$(DYNET)) $(BENCH_FLAGS)
 
-test: test-rust test-exports test-native
+test: test-rust test-exports test-native test-install
 
 test-rust: $(MKL_FILES)
 	$(CARGO) test $(CARGO_FLAGS)
@@ -73,6 +75,9 @@ test-native: $(NATIVE_TESTS)
 
 test-exports: library
 	tests/exports.sh $(LIBRARY) include/dynet_rs.h
+
+test-install: library
+	tests/install.sh $(LIBRARY) $(VERSION) $(SONAME)
 
 test-mkl:
 	DYNET_PRODUCTS=mkl $(MAKE) MKL=1 PROFILE=dev test-with-mkl
@@ -89,7 +94,7 @@ lint:
 	clang-format --dry-run --Werror $(NATIVE_SOURCES)
 	clang-tidy --quiet $(wildcard examples/*.c) -- -std=c99 -Iinclude
 	clang-tidy --quiet benches/workloads.cc -- -std=c++11 -Iinclude -Ibindings/cpp
-	shellcheck .ci/run tests/*.sh
+	shellcheck .ci/run tests/*.sh packaging/*.sh
 	ruff check benches && ruff format --check benches && mypy --strict benches
 
 clean:

@@ -5,5 +5,6 @@ fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         // A missing MKL must fail the link, not the first product.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,defs");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libdynet_rs.so.{}", env!("CARGO_PKG_VERSION_MAJOR"));
     }
 }
