@@ -158,7 +158,7 @@ typedef struct dy_shape {
 // A dense tensor that a custom node reads. It is valid until the callback returns.
 typedef struct dy_tensor {
   struct dy_shape shape;
-  const float* values;
+  const float *values;
 } dy_tensor;
 
 // An operation written by the caller. `forward` and `backward` run on the thread that evaluates the graph. Each
@@ -167,27 +167,33 @@ typedef struct dy_tensor {
 // change the values of a model that it uses.
 typedef struct dy_custom_node {
   // What errors call the node. It is copied, and may be null.
-  const char* name;
+  const char *name;
   // Passed to each callback.
-  void* data;
+  void *data;
   // The size in bytes of `aux`: memory for this node alone, aligned to 64 bytes, that holds zeros at first and
   // keeps its address and contents between callbacks. With a size of 0, `aux` is null.
   size_t aux_size;
   // Writes the result, which holds zeros at first.
-  const char* (*forward)(void* data, void* aux, const struct dy_tensor* args, size_t count, float* result);
+  const char *(*forward)(void *data, void *aux, const struct dy_tensor *args, size_t count, float *result);
   // Adds to `to` the gradient of `args[arg]`, given the result's `gradient`. It runs for each argument that needs
   // a gradient, and may run again after the same `forward`. If it is null, a backward pass that needs it fails.
-  const char* (*backward)(void* data, void* aux, const struct dy_tensor* args, size_t count,
-                          const struct dy_tensor* result, const float* gradient, size_t arg, float* to);
+  const char *(*backward)(void *data,
+                          void *aux,
+                          const struct dy_tensor *args,
+                          size_t count,
+                          const struct dy_tensor *result,
+                          const float *gradient,
+                          size_t arg,
+                          float *to);
   // Called once, while `aux` still lives: when the node is reverted, cleared or freed, or at once if it is refused.
   // It may be null.
-  void (*destroy)(void* data);
+  void (*destroy)(void *data);
 } dy_custom_node;
 
 // Where a node comes from.
 typedef struct dy_node_info {
   // The name of the operation that added it, such as `tanh`. It is never freed, and no NUL follows it.
-  const char* operation;
+  const char *operation;
   // The length of that name.
   size_t operation_size;
   // The number of nodes that it reads.
@@ -223,7 +229,7 @@ typedef struct dy_init {
   // The second.
   float b;
   // The values for `DY_INIT_VALUES`.
-  const float* values;
+  const float *values;
   // How many there are.
   size_t count;
 } dy_init;
@@ -303,126 +309,128 @@ typedef struct dy_averaging {
   bool has_weights;
 } dy_averaging;
 
+
+
 #ifdef __cplusplus
 extern "C" {
-#endif  // __cplusplus
+#endif // __cplusplus
 
 // The hyperbolic tangent.
-dy_expr dy_tanh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_tanh(struct dy_graph *graph, dy_expr x);
 
 // `1 / (1 + exp(-x))`.
-dy_expr dy_logistic(struct dy_graph* graph, dy_expr x);
+dy_expr dy_logistic(struct dy_graph *graph, dy_expr x);
 
 // `max(x, 0)`.
-dy_expr dy_rectify(struct dy_graph* graph, dy_expr x);
+dy_expr dy_rectify(struct dy_graph *graph, dy_expr x);
 
 // `x` where it is positive, otherwise `alpha * (exp(x) - 1)`.
-dy_expr dy_elu(struct dy_graph* graph, dy_expr x, float alpha);
+dy_expr dy_elu(struct dy_graph *graph, dy_expr x, float alpha);
 
 // The scaled ELU of self-normalising networks.
-dy_expr dy_selu(struct dy_graph* graph, dy_expr x);
+dy_expr dy_selu(struct dy_graph *graph, dy_expr x);
 
 // `x * logistic(beta * x)`.
-dy_expr dy_silu(struct dy_graph* graph, dy_expr x, float beta);
+dy_expr dy_silu(struct dy_graph *graph, dy_expr x, float beta);
 
 // `x / (1 + |x|)`.
-dy_expr dy_softsign(struct dy_graph* graph, dy_expr x);
+dy_expr dy_softsign(struct dy_graph *graph, dy_expr x);
 
 // `log(logistic(x))`, also where the logistic function itself is too small for a float.
-dy_expr dy_log_sigmoid(struct dy_graph* graph, dy_expr x);
+dy_expr dy_log_sigmoid(struct dy_graph *graph, dy_expr x);
 
 // `-x`.
-dy_expr dy_negate(struct dy_graph* graph, dy_expr x);
+dy_expr dy_negate(struct dy_graph *graph, dy_expr x);
 
 // `x + y`. Along each axis and the batch, the sizes must be equal or 1, as for every element-wise function of two.
-dy_expr dy_add(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_add(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // `x - y`.
-dy_expr dy_subtract(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_subtract(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // `x * y`, element by element.
-dy_expr dy_cmult(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_cmult(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // `x / y`, element by element.
-dy_expr dy_cdiv(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_cdiv(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // `x` to the power `y`, element by element. The result loses trailing axes of size 1.
-dy_expr dy_pow(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_pow(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // `x + addend`.
-dy_expr dy_add_scalar(struct dy_graph* graph, dy_expr x, float addend);
+dy_expr dy_add_scalar(struct dy_graph *graph, dy_expr x, float addend);
 
 // `minuend - x`.
-dy_expr dy_subtract_from_scalar(struct dy_graph* graph, float minuend, dy_expr x);
+dy_expr dy_subtract_from_scalar(struct dy_graph *graph, float minuend, dy_expr x);
 
 // `x * factor`.
-dy_expr dy_scale(struct dy_graph* graph, dy_expr x, float factor);
+dy_expr dy_scale(struct dy_graph *graph, dy_expr x, float factor);
 
 // `x / divisor`.
-dy_expr dy_divide_by_scalar(struct dy_graph* graph, dy_expr x, float divisor);
+dy_expr dy_divide_by_scalar(struct dy_graph *graph, dy_expr x, float divisor);
 
 // `x * x`.
-dy_expr dy_square(struct dy_graph* graph, dy_expr x);
+dy_expr dy_square(struct dy_graph *graph, dy_expr x);
 
 // The square root.
-dy_expr dy_sqrt(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sqrt(struct dy_graph *graph, dy_expr x);
 
 // The absolute value.
-dy_expr dy_abs(struct dy_graph* graph, dy_expr x);
+dy_expr dy_abs(struct dy_graph *graph, dy_expr x);
 
 // `e` to the power `x`.
-dy_expr dy_exp(struct dy_graph* graph, dy_expr x);
+dy_expr dy_exp(struct dy_graph *graph, dy_expr x);
 
 // The natural logarithm.
-dy_expr dy_log(struct dy_graph* graph, dy_expr x);
+dy_expr dy_log(struct dy_graph *graph, dy_expr x);
 
 // The matrix product. Either side may be batched.
-dy_expr dy_matmul(struct dy_graph* graph, dy_expr left, dy_expr right);
+dy_expr dy_matmul(struct dy_graph *graph, dy_expr left, dy_expr right);
 
 // `b + W1 * x1 + W2 * x2 + ...`, from `{b, W1, x1, W2, x2, ...}`. A `b` of one column is added to every column.
-dy_expr dy_affine_transform(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_affine_transform(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // `x`, with no gradient flowing back through it.
-dy_expr dy_nobackprop(struct dy_graph* graph, dy_expr x);
+dy_expr dy_nobackprop(struct dy_graph *graph, dy_expr x);
 
 // `x` plus a vector with as many rows, which is added to every column.
-dy_expr dy_colwise_add(struct dy_graph* graph, dy_expr x, dy_expr column);
+dy_expr dy_colwise_add(struct dy_graph *graph, dy_expr x, dy_expr column);
 
 // The smaller of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
-dy_expr dy_min(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_min(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // The larger of each pair of values, or NaN if either is. In a tie, `y` gets the gradient.
-dy_expr dy_max(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_max(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // The smallest of several tensors, element by element. In a tie, the last gets the gradient.
-dy_expr dy_min_of(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_min_of(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // The largest of several tensors, element by element. In a tie, the last gets the gradient.
-dy_expr dy_max_of(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_max_of(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // `x * x * x`.
-dy_expr dy_cube(struct dy_graph* graph, dy_expr x);
+dy_expr dy_cube(struct dy_graph *graph, dy_expr x);
 
 // The error function.
-dy_expr dy_erf(struct dy_graph* graph, dy_expr x);
+dy_expr dy_erf(struct dy_graph *graph, dy_expr x);
 
 // The logarithm of the absolute value of the gamma function.
-dy_expr dy_lgamma(struct dy_graph* graph, dy_expr x);
+dy_expr dy_lgamma(struct dy_graph *graph, dy_expr x);
 
 // `x`, with the gradient that flows back through it multiplied by `factor`.
-dy_expr dy_scale_gradient(struct dy_graph* graph, dy_expr x, float factor);
+dy_expr dy_scale_gradient(struct dy_graph *graph, dy_expr x, float factor);
 
 // `x`, with the gradient that flows back through it negated.
-dy_expr dy_flip_gradient(struct dy_graph* graph, dy_expr x);
+dy_expr dy_flip_gradient(struct dy_graph *graph, dy_expr x);
 
 // The first byte. They live as long as the handle, and no NUL follows them.
-const char* dy_bytes_data(const struct dy_bytes* bytes);
+const char *dy_bytes_data(const struct dy_bytes *bytes);
 
 // How many bytes there are.
-size_t dy_bytes_size(const struct dy_bytes* bytes);
+size_t dy_bytes_size(const struct dy_bytes *bytes);
 
 // Frees them. Null is harmless.
-void dy_bytes_free(struct dy_bytes* bytes);
+void dy_bytes_free(struct dy_bytes *bytes);
 
 // Slides `F` filters `{h,w,C,F}` over an image `{H,W,C}`, without flipping them, and adds `bias` `{F}` unless that
 // is 0. The result is `{H',W',F}`. If `is_valid`, filters stay inside the image and `H'` is
@@ -447,92 +455,94 @@ dy_expr dy_circ_conv(struct dy_graph *graph, dy_expr u, dy_expr v);
 dy_expr dy_circ_corr(struct dy_graph *graph, dy_expr u, dy_expr v);
 
 // A node of `shape` that the callbacks compute from `args`. `*node` is copied.
-dy_expr dy_custom(struct dy_graph* graph, const struct dy_custom_node* node, const dy_expr* args, size_t count,
-                  const struct dy_shape* shape);
+dy_expr dy_custom(struct dy_graph *graph,
+                  const struct dy_custom_node *node,
+                  const dy_expr *args,
+                  size_t count,
+                  const struct dy_shape *shape);
 
 // Makes an empty dictionary.
-struct dy_error* dy_dict_new(struct dy_dict** dict);
+struct dy_error *dy_dict_new(struct dy_dict **dict);
 
 // Frees a dictionary. Null is harmless.
-void dy_dict_free(struct dy_dict* dict);
+void dy_dict_free(struct dy_dict *dict);
 
 // The number of words.
-size_t dy_dict_size(const struct dy_dict* dict);
+size_t dy_dict_size(const struct dy_dict *dict);
 
 // Gives the id of a word. A new word is added; once frozen, it gets the unknown word's id, or is an error without one.
-struct dy_error* dy_dict_convert(struct dy_dict* dict, const char* word, size_t length, uint32_t* id);
+struct dy_error *dy_dict_convert(struct dy_dict *dict, const char *word, size_t length, uint32_t *id);
 
 // Whether it holds the word. If so, `id` gets its id, unless that is null.
-bool dy_dict_find(const struct dy_dict* dict, const char* word, size_t length, uint32_t* id);
+bool dy_dict_find(const struct dy_dict *dict, const char *word, size_t length, uint32_t *id);
 
 // Gives the word with this id. It lives as long as the dictionary, and no NUL follows it.
-struct dy_error* dy_dict_word(const struct dy_dict* dict, uint32_t id, const char** word, size_t* length);
+struct dy_error *dy_dict_word(const struct dy_dict *dict, uint32_t id, const char **word, size_t *length);
 
 // Stops `dy_dict_convert` from adding words.
-struct dy_error* dy_dict_freeze(struct dy_dict* dict);
+struct dy_error *dy_dict_freeze(struct dy_dict *dict);
 
 // Whether it is frozen.
-bool dy_dict_is_frozen(const struct dy_dict* dict);
+bool dy_dict_is_frozen(const struct dy_dict *dict);
 
 // Makes this word, which is added if it is new, stand for all that a frozen dictionary lacks. It can be set once.
-struct dy_error* dy_dict_set_unknown(struct dy_dict* dict, const char* word, size_t length);
+struct dy_error *dy_dict_set_unknown(struct dy_dict *dict, const char *word, size_t length);
 
 // Whether the unknown word is set. If so, `id` gets its id, unless that is null.
-bool dy_dict_unknown(const struct dy_dict* dict, uint32_t* id);
+bool dy_dict_unknown(const struct dy_dict *dict, uint32_t *id);
 
 // One of `dy_error_kinds`.
-int32_t dy_error_kind(const struct dy_error* error);
+int32_t dy_error_kind(const struct dy_error *error);
 
-// The operation that failed, its arguments' shapes, and the cause. It lives as long as the error, and is empty for
-// null.
-const char* dy_error_message(const struct dy_error* error);
+// The operation that failed, its arguments' shapes, and the cause. It lives as long as the error, and is empty for null.
+const char *dy_error_message(const struct dy_error *error);
 
 // Frees an error. Null is harmless.
-void dy_error_free(struct dy_error* error);
+void dy_error_free(struct dy_error *error);
 
 // Evaluates every node up to `expr` anew: with the current parameters, inputs and indices, and new random numbers.
-struct dy_error* dy_forward(struct dy_graph* graph, dy_expr expr);
+struct dy_error *dy_forward(struct dy_graph *graph, dy_expr expr);
 
 // Evaluates the nodes up to `expr` that have not been evaluated yet.
-struct dy_error* dy_incremental_forward(struct dy_graph* graph, dy_expr expr);
+struct dy_error *dy_incremental_forward(struct dy_graph *graph, dy_expr expr);
 
 // Makes the next evaluation start from the first node, as `dy_forward` does.
-struct dy_error* dy_invalidate(struct dy_graph* graph);
+struct dy_error *dy_invalidate(struct dy_graph *graph);
 
 // Copies out the value of an expression, evaluated if need be. `count` must be its size.
-struct dy_error* dy_value(struct dy_graph* graph, dy_expr expr, float* values, size_t count);
+struct dy_error *dy_value(struct dy_graph *graph, dy_expr expr, float *values, size_t count);
 
 // Gives a pointer to the value of an expression, evaluated if need be. It is valid until the node is dropped.
-struct dy_error* dy_value_pointer(struct dy_graph* graph, dy_expr expr, const float** values);
+struct dy_error *dy_value_pointer(struct dy_graph *graph, dy_expr expr, const float **values);
 
 // Adds the gradient of `loss` to the parameters' gradients, evaluating it first if need be.
 // It must hold one value, or one for each batch element, which are summed.
-struct dy_error* dy_backward(struct dy_graph* graph, dy_expr loss);
+struct dy_error *dy_backward(struct dy_graph *graph, dy_expr loss);
 
 // The same from any expression, given the gradient of a loss with respect to it.
-struct dy_error* dy_backward_from(struct dy_graph* graph, dy_expr expr, const float* gradient, size_t count);
+struct dy_error *dy_backward_from(struct dy_graph *graph, dy_expr expr, const float *gradient, size_t count);
 
 // Copies out the gradient of the last backward pass's loss with respect to any expression. `count` must be its size.
 // The first call after a backward pass repeats that pass node by node.
-struct dy_error* dy_gradient(struct dy_graph* graph, dy_expr expr, float* values, size_t count);
+struct dy_error *dy_gradient(struct dy_graph *graph, dy_expr expr, float *values, size_t count);
 
 // An empty graph. It is cheap: make one for each example. Null means that `dy_build_info` has an error to report.
-struct dy_graph* dy_graph_new(void);
+struct dy_graph *dy_graph_new(void);
 
 // Frees a graph. Its expressions become stale. Null is harmless.
-void dy_graph_free(struct dy_graph* graph);
+void dy_graph_free(struct dy_graph *graph);
 
 // Drops every node and checkpoint. Expressions from before become stale.
-struct dy_error* dy_graph_clear(struct dy_graph* graph);
+struct dy_error *dy_graph_clear(struct dy_graph *graph);
 
 // Remembers the graph as it is now, for `dy_graph_revert`. Checkpoints nest.
-struct dy_error* dy_graph_checkpoint(struct dy_graph* graph);
+struct dy_error *dy_graph_checkpoint(struct dy_graph *graph);
 
 // Drops the last checkpoint and the nodes added since. Earlier nodes keep their values.
-struct dy_error* dy_graph_revert(struct dy_graph* graph);
+struct dy_error *dy_graph_revert(struct dy_graph *graph);
 
 // With planning off, nodes run one at a time in order of creation. It is slow, and serves as a reference.
-struct dy_error* dy_graph_set_planning(struct dy_graph* graph, bool is_planning);
+struct dy_error *dy_graph_set_planning(struct dy_graph *graph, bool is_planning);
 
 // In an inference-only graph `dy_backward` is an error, and memory is reused as soon as a value's users have run.
 // Such a value is computed again if it is needed later: see `dy_keep`.
@@ -542,103 +552,118 @@ struct dy_error *dy_graph_set_inference_only(struct dy_graph *graph, bool is_inf
 struct dy_error *dy_keep(struct dy_graph *graph, dy_expr expr);
 
 // The number of nodes, or 0 if the graph cannot be used. An operation may take several.
-size_t dy_graph_node_count(struct dy_graph* graph);
+size_t dy_graph_node_count(struct dy_graph *graph);
 
 // The expression for the node at a position. An expression's own position is its low 31 bits.
-dy_expr dy_graph_expr_at(struct dy_graph* graph, size_t position);
+dy_expr dy_graph_expr_at(struct dy_graph *graph, size_t position);
 
 // Null if the expression can be used; otherwise why its call was refused, or that it is stale.
-struct dy_error* dy_expr_error(struct dy_graph* graph, dy_expr expr);
+struct dy_error *dy_expr_error(struct dy_graph *graph, dy_expr expr);
 
 // Gives the shape of an expression.
-struct dy_error* dy_expr_shape(struct dy_graph* graph, dy_expr expr, struct dy_shape* shape);
+struct dy_error *dy_expr_shape(struct dy_graph *graph, dy_expr expr, struct dy_shape *shape);
 
 // Gives whether there is no NaN and no infinity. Unlike `isfinite`, it works in a caller built with `-ffast-math`.
-struct dy_error* dy_host_are_finite(const float* values, size_t count, bool* are_finite);
+struct dy_error *dy_host_are_finite(const float *values, size_t count, bool *are_finite);
 
 // Replaces each value by `value * factor + addend`.
-struct dy_error* dy_host_scale(float* values, size_t count, float factor, float addend);
+struct dy_error *dy_host_scale(float *values, size_t count, float factor, float addend);
 
 // Moves each value into the range from `low` to `high`.
-struct dy_error* dy_host_clip(float* values, size_t count, float low, float high);
+struct dy_error *dy_host_clip(float *values, size_t count, float low, float high);
 
 // Adds `addends` to `values`, element by element. The two must not overlap.
-struct dy_error* dy_host_add(float* values, size_t count, const float* addends);
+struct dy_error *dy_host_add(float *values, size_t count, const float *addends);
 
 // Gives the `k` largest values along `axis`, largest first, and their positions along it. Both results have `shape`
 // with `k` for that axis, which makes `top_count` values. Of equal values the earlier comes first; NaNs come last.
-struct dy_error* dy_host_top_k(const struct dy_shape* shape, const float* values, size_t count, size_t axis, size_t k,
-                               float* top, size_t* positions, size_t top_count);
+struct dy_error *dy_host_top_k(const struct dy_shape *shape,
+                               const float *values,
+                               size_t count,
+                               size_t axis,
+                               size_t k,
+                               float *top,
+                               size_t *positions,
+                               size_t top_count);
 
 // A tensor that holds a copy of `values`: column-major, the batch last.
-dy_expr dy_input(struct dy_graph* graph, const struct dy_shape* shape, const float* values, size_t count);
+dy_expr dy_input(struct dy_graph *graph, const struct dy_shape *shape, const float *values, size_t count);
 
 // An input of shape `{1}`.
-dy_expr dy_scalar_input(struct dy_graph* graph, float value);
+dy_expr dy_scalar_input(struct dy_graph *graph, float value);
 
 // A tensor that holds `value` everywhere.
-dy_expr dy_constant(struct dy_graph* graph, const struct dy_shape* shape, float value);
+dy_expr dy_constant(struct dy_graph *graph, const struct dy_shape *shape, float value);
 
 // Replaces the values of an input. They count from its next evaluation: the first, or a `dy_forward`.
-struct dy_error* dy_set_input(struct dy_graph* graph, dy_expr input, const float* values, size_t count);
+struct dy_error *dy_set_input(struct dy_graph *graph, dy_expr input, const float *values, size_t count);
 
 // Gives an expression its deferred indices. They count, and are checked, from its next evaluation.
 // A bad one fails only the expressions that depend on it.
-struct dy_error* dy_set_indices(struct dy_graph* graph, dy_expr expr, const uint32_t* indices, size_t count);
+struct dy_error *dy_set_indices(struct dy_graph *graph, dy_expr expr, const uint32_t *indices, size_t count);
 
 // A parameter, or a whole lookup table. The graph reads it in place, and `dy_backward` adds to its gradient.
-dy_expr dy_parameter(struct dy_graph* graph, const struct dy_param* param);
+dy_expr dy_parameter(struct dy_graph *graph, const struct dy_param *param);
 
 // The same, but it gets no gradient.
-dy_expr dy_const_parameter(struct dy_graph* graph, const struct dy_param* param);
+dy_expr dy_const_parameter(struct dy_graph *graph, const struct dy_param *param);
 
 // A row of a lookup table.
-dy_expr dy_lookup(struct dy_graph* graph, const struct dy_param* table, uint32_t index);
+dy_expr dy_lookup(struct dy_graph *graph, const struct dy_param *table, uint32_t index);
 
 // Rows of a lookup table, one batch element for each index. Null `indices` are deferred.
-dy_expr dy_lookup_batch(struct dy_graph* graph, const struct dy_param* table, const uint32_t* indices, size_t count);
+dy_expr dy_lookup_batch(struct dy_graph *graph, const struct dy_param *table, const uint32_t *indices, size_t count);
 
 // The same, but the rows get no gradient.
-dy_expr dy_const_lookup(struct dy_graph* graph, const struct dy_param* table, const uint32_t* indices, size_t count);
+dy_expr dy_const_lookup(struct dy_graph *graph, const struct dy_param *table, const uint32_t *indices, size_t count);
 
 // A tensor of zeros.
-dy_expr dy_zeros(struct dy_graph* graph, const struct dy_shape* shape);
+dy_expr dy_zeros(struct dy_graph *graph, const struct dy_shape *shape);
 
 // A tensor of ones.
-dy_expr dy_ones(struct dy_graph* graph, const struct dy_shape* shape);
+dy_expr dy_ones(struct dy_graph *graph, const struct dy_shape *shape);
 
 // A tensor that holds `values` at `positions` and `filler` elsewhere. Positions count in storage order through
 // the whole batch. Where one repeats, its last value counts.
-dy_expr dy_sparse_input(struct dy_graph* graph, const struct dy_shape* shape, const uint32_t* positions,
-                        const float* values, size_t count, float filler);
+dy_expr dy_sparse_input(struct dy_graph *graph,
+                        const struct dy_shape *shape,
+                        const uint32_t *positions,
+                        const float *values,
+                        size_t count,
+                        float filler);
 
 // A vector of `size` zeros with a 1 at an index, and one batch element for each index.
 // Null `indices` are deferred.
-dy_expr dy_one_hot(struct dy_graph* graph, size_t size, const uint32_t* indices, size_t count);
+dy_expr dy_one_hot(struct dy_graph *graph, size_t size, const uint32_t *indices, size_t count);
 
 // Describes a node, and gives in `args` the first `capacity` of the nodes that it reads.
-struct dy_error* dy_expr_info(struct dy_graph* graph, dy_expr expr, dy_expr* args, size_t capacity,
-                              struct dy_node_info* info);
+struct dy_error *dy_expr_info(struct dy_graph *graph,
+                              dy_expr expr,
+                              dy_expr *args,
+                              size_t capacity,
+                              struct dy_node_info *info);
 
 // Gives the high half of the expressions for new nodes. It changes with each clear, and whenever nodes are taken back.
-struct dy_error* dy_graph_stamp(struct dy_graph* graph, uint32_t* stamp);
+struct dy_error *dy_graph_stamp(struct dy_graph *graph, uint32_t *stamp);
 
 // Fails if a value, evaluated if need be, holds a NaN or an infinity. Minus infinity passes where it stands for
 // the logarithm of an impossible event: it comes from an input, a parameter or a restricted log-softmax.
-struct dy_error* dy_check_value(struct dy_graph* graph, dy_expr expr);
+struct dy_error *dy_check_value(struct dy_graph *graph, dy_expr expr);
 
 // Fails if the last backward pass gave a parameter a NaN or an infinity. The error names the last node that has
 // one in its gradient.
-struct dy_error* dy_check_gradients(struct dy_graph* graph);
+struct dy_error *dy_check_gradients(struct dy_graph *graph);
 
 // Compares the gradient of `loss` with central differences, for every parameter and each table row in use.
 // Random nodes keep one draw throughout. The weights end as they were, and the gradients hold that of `loss`.
-struct dy_error* dy_model_check_gradient(struct dy_model* model, struct dy_graph* graph, dy_expr loss,
-                                         struct dy_gradient_report* report);
+struct dy_error *dy_model_check_gradient(struct dy_model *model,
+                                         struct dy_graph *graph,
+                                         dy_expr loss,
+                                         struct dy_gradient_report *report);
 
 // Gives the library's version, instruction set and matrix products as text that is never freed.
 // It fails if the environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
-struct dy_error* dy_build_info(const char** text);
+struct dy_error *dy_build_info(const char **text);
 
 // Seeds the initial weights and the graphs made or cleared from now on, so that a run repeats.
 void dy_set_seed(uint64_t seed);
@@ -664,253 +689,287 @@ dy_expr dy_contract3d_1d(struct dy_graph *graph, dy_expr x, dy_expr y, dy_expr b
 dy_expr dy_contract3d_1d_1d(struct dy_graph *graph, dy_expr x, dy_expr y, dy_expr z, dy_expr bias);
 
 // The sum of the absolute differences of two tensors of one shape, for each batch element.
-dy_expr dy_l1_distance(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_l1_distance(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // The sum over the differences `d` of two tensors of one shape of `d * d / 2` up to `threshold`, and of
 // `threshold * (|d| - threshold / 2)` beyond it, for each batch element.
-dy_expr dy_huber_distance(struct dy_graph* graph, dy_expr x, dy_expr y, float threshold);
+dy_expr dy_huber_distance(struct dy_graph *graph, dy_expr x, dy_expr y, float threshold);
 
 // The sum of `-target * log(x) - (1 - target) * log(1 - x)` for each batch element. The logarithm of 0 counts as
 // that of the smallest normal float, so that the loss and its gradient stay finite.
-dy_expr dy_binary_log_loss(struct dy_graph* graph, dy_expr x, dy_expr target);
+dy_expr dy_binary_log_loss(struct dy_graph *graph, dy_expr x, dy_expr target);
 
 // `max(0, margin - x + y)`, element by element.
-dy_expr dy_pairwise_rank_loss(struct dy_graph* graph, dy_expr x, dy_expr y, float margin);
+dy_expr dy_pairwise_rank_loss(struct dy_graph *graph, dy_expr x, dy_expr y, float margin);
 
 // Minus the log-probability of a count under the Poisson distribution with mean `exp(x)`.
 // There is one count for each value of `x`.
 // Null `counts` are deferred.
-dy_expr dy_poisson_loss(struct dy_graph* graph, dy_expr x, const uint32_t* counts, size_t count);
+dy_expr dy_poisson_loss(struct dy_graph *graph, dy_expr x, const uint32_t *counts, size_t count);
 
 // For a vector, the sum of `max(0, margin + x[i] - x[answer])` over every `i` but the answer.
 // There is one answer for each batch element.
 // Null `answers` are deferred.
-dy_expr dy_hinge(struct dy_graph* graph, dy_expr x, const uint32_t* answers, size_t count, float margin);
+dy_expr dy_hinge(struct dy_graph *graph, dy_expr x, const uint32_t *answers, size_t count, float margin);
 
 // The hinge loss of each line of values along `axis`, which the result loses. There is one answer for each value
 // of the result, in storage order; or those of one batch element serve them all.
 // Null `answers` are deferred.
-dy_expr dy_hinge_dim(struct dy_graph* graph, dy_expr x, const uint32_t* answers, size_t count, size_t axis,
+dy_expr dy_hinge_dim(struct dy_graph *graph,
+                     dy_expr x,
+                     const uint32_t *answers,
+                     size_t count,
+                     size_t axis,
                      float margin);
 
 // The gates i, f, o, g after their activations, as one vector: of `wx * x + wh * h + b`, with a forget bias of 1.
-dy_expr dy_lstm_gates(struct dy_graph* graph, dy_expr x, dy_expr h, dy_expr wx, dy_expr wh, dy_expr b);
+dy_expr dy_lstm_gates(struct dy_graph *graph, dy_expr x, dy_expr h, dy_expr wx, dy_expr wh, dy_expr b);
 
 // The same for inputs `xs`, which are joined. The masks multiply them and `h`; pass 0 for both to have none.
 // `weight_noise` is the deviation of normal noise on `wx`, `wh` and `b`.
-dy_expr dy_lstm_gates_general(struct dy_graph* graph, const dy_expr* xs, size_t count, dy_expr h, dy_expr wx,
-                              dy_expr wh, dy_expr b, dy_expr x_mask, dy_expr h_mask, float weight_noise,
+dy_expr dy_lstm_gates_general(struct dy_graph *graph,
+                              const dy_expr *xs,
+                              size_t count,
+                              dy_expr h,
+                              dy_expr wx,
+                              dy_expr wh,
+                              dy_expr b,
+                              dy_expr x_mask,
+                              dy_expr h_mask,
+                              float weight_noise,
                               float forget_bias);
 
 // The new cell, `i * g + f * c`, from the last one and the gates.
-dy_expr dy_lstm_c(struct dy_graph* graph, dy_expr c, dy_expr gates);
+dy_expr dy_lstm_c(struct dy_graph *graph, dy_expr c, dy_expr gates);
 
 // The output, `o * tanh(c)`, from the new cell and the gates.
-dy_expr dy_lstm_h(struct dy_graph* graph, dy_expr c, dy_expr gates);
+dy_expr dy_lstm_h(struct dy_graph *graph, dy_expr c, dy_expr gates);
 
 // Fills `count` values as a parameter of `shape` would start. With `is_table`, the last axis counts a table's rows.
-struct dy_error* dy_init_fill(const struct dy_init* init, const struct dy_shape* shape, bool is_table, float* values,
+struct dy_error *dy_init_fill(const struct dy_init *init,
+                              const struct dy_shape *shape,
+                              bool is_table,
+                              float *values,
                               size_t count);
 
 // Fills them from a text file that holds exactly that many numbers, with any spaces and line breaks between them.
 // `DY_INIT_VALUES` then starts a parameter with them.
-struct dy_error* dy_init_fill_from_file(const char* path, const struct dy_shape* shape, float* values, size_t count);
+struct dy_error *dy_init_fill_from_file(const char *path, const struct dy_shape *shape, float *values, size_t count);
 
 // Makes an empty model.
-struct dy_error* dy_model_new(struct dy_model** model);
+struct dy_error *dy_model_new(struct dy_model **model);
 
 // Frees the handle. Graphs, trainers, sub-collections and parameters keep what they need. Null is harmless.
-void dy_model_free(struct dy_model* model);
+void dy_model_free(struct dy_model *model);
 
 // The full name: `/` for a whole model, and such as `/encoder/` for a sub-collection. It lives as long as the handle.
-const char* dy_model_name(const struct dy_model* model);
+const char *dy_model_name(const struct dy_model *model);
 
 // Adds a sub-collection, whose parameters belong to `model` too. Free it with `dy_model_free`.
 // A name may be null, and may not hold `/` or `_`. One that is empty or repeated gets a number.
-struct dy_error* dy_model_add_subcollection(struct dy_model* model, const char* name, struct dy_model** subcollection);
+struct dy_error *dy_model_add_subcollection(struct dy_model *model, const char *name, struct dy_model **subcollection);
 
 // Adds a parameter, named as a sub-collection is. A null `init` means Glorot's with a gain of 1.
-struct dy_error* dy_model_add_parameter(struct dy_model* model, const char* name, const struct dy_shape* shape,
-                                        const struct dy_init* init, struct dy_param** param);
+struct dy_error *dy_model_add_parameter(struct dy_model *model,
+                                        const char *name,
+                                        const struct dy_shape *shape,
+                                        const struct dy_init *init,
+                                        struct dy_param **param);
 
 // Adds a lookup table of `rows` tensors of `shape`, otherwise as `dy_model_add_parameter` does.
-struct dy_error* dy_model_add_lookup_table(struct dy_model* model, const char* name, size_t rows,
-                                           const struct dy_shape* shape, const struct dy_init* init,
-                                           struct dy_param** table);
+struct dy_error *dy_model_add_lookup_table(struct dy_model *model,
+                                           const char *name,
+                                           size_t rows,
+                                           const struct dy_shape *shape,
+                                           const struct dy_init *init,
+                                           struct dy_param **table);
 
 // The number of parameters and tables, those of sub-collections included.
-size_t dy_model_param_count(const struct dy_model* model);
+size_t dy_model_param_count(const struct dy_model *model);
 
 // Gives a new handle to one of them, by order of creation.
-struct dy_error* dy_model_param_at(const struct dy_model* model, size_t position, struct dy_param** param);
+struct dy_error *dy_model_param_at(const struct dy_model *model, size_t position, struct dy_param **param);
 
 // The share of each trainable value that an update takes away.
-float dy_model_weight_decay(const struct dy_model* model);
+float dy_model_weight_decay(const struct dy_model *model);
 
 // Sets the weight decay, at least 0 and below 1, here and in the sub-collections that have none of their own.
-struct dy_error* dy_model_set_weight_decay(struct dy_model* model, float rate);
+struct dy_error *dy_model_set_weight_decay(struct dy_model *model, float rate);
 
 // Makes a sub-collection follow its parent's weight decay, as it does at first. A whole model then has none.
-struct dy_error* dy_model_inherit_weight_decay(struct dy_model* model);
+struct dy_error *dy_model_inherit_weight_decay(struct dy_model *model);
 
 // Gives the norm of all the gradients together, those of frozen parameters included.
-struct dy_error* dy_model_gradient_norm(const struct dy_model* model, double* norm);
+struct dy_error *dy_model_gradient_norm(const struct dy_model *model, double *norm);
 
 // Sets all the gradients to zero. Of a table, only the rows that were looked up are visited.
-struct dy_error* dy_model_clear_gradients(struct dy_model* model);
+struct dy_error *dy_model_clear_gradients(struct dy_model *model);
 
 // Scales the trainable values so that their norm, all together, is `radius`. If all are 0 they stay so.
-struct dy_error* dy_model_project_weights(struct dy_model* model, float radius);
+struct dy_error *dy_model_project_weights(struct dy_model *model, float radius);
 
 // The mean of the values of each batch element.
-dy_expr dy_mean_elems(struct dy_graph* graph, dy_expr x);
+dy_expr dy_mean_elems(struct dy_graph *graph, dy_expr x);
 
 // The mean of the batch elements.
-dy_expr dy_mean_batches(struct dy_graph* graph, dy_expr x);
+dy_expr dy_mean_batches(struct dy_graph *graph, dy_expr x);
 
 // The mean over some axes, which the result loses, and over the batch if asked.
 // The sum is divided by `divisor`, or by the number of its terms if that is 0.
-dy_expr dy_mean_dim(struct dy_graph* graph, dy_expr x, const uint32_t* axes, size_t count, bool over_batch,
+dy_expr dy_mean_dim(struct dy_graph *graph,
+                    dy_expr x,
+                    const uint32_t *axes,
+                    size_t count,
+                    bool over_batch,
                     uint32_t divisor);
 
 // The mean of the columns.
-dy_expr dy_average_cols(struct dy_graph* graph, dy_expr x);
+dy_expr dy_average_cols(struct dy_graph *graph, dy_expr x);
 
 // `dy_mean_elems` of `x` to the power `order`.
-dy_expr dy_moment_elems(struct dy_graph* graph, dy_expr x, uint32_t order);
+dy_expr dy_moment_elems(struct dy_graph *graph, dy_expr x, uint32_t order);
 
 // `dy_mean_batches` of `x` to the power `order`.
-dy_expr dy_moment_batches(struct dy_graph* graph, dy_expr x, uint32_t order);
+dy_expr dy_moment_batches(struct dy_graph *graph, dy_expr x, uint32_t order);
 
 // `dy_mean_dim` of `x` to the power `order`.
-dy_expr dy_moment_dim(struct dy_graph* graph, dy_expr x, const uint32_t* axes, size_t count, uint32_t order,
-                      bool over_batch, uint32_t divisor);
+dy_expr dy_moment_dim(struct dy_graph *graph,
+                      dy_expr x,
+                      const uint32_t *axes,
+                      size_t count,
+                      uint32_t order,
+                      bool over_batch,
+                      uint32_t divisor);
 
 // The standard deviation of the values of each batch element. Where it is 0, so is its gradient.
-dy_expr dy_std_elems(struct dy_graph* graph, dy_expr x);
+dy_expr dy_std_elems(struct dy_graph *graph, dy_expr x);
 
 // The standard deviation of the batch elements.
-dy_expr dy_std_batches(struct dy_graph* graph, dy_expr x);
+dy_expr dy_std_batches(struct dy_graph *graph, dy_expr x);
 
 // The standard deviation over some axes. Both of its means are taken as by `dy_mean_dim`.
-dy_expr dy_std_dim(struct dy_graph* graph, dy_expr x, const uint32_t* axes, size_t count, bool over_batch,
+dy_expr dy_std_dim(struct dy_graph *graph,
+                   dy_expr x,
+                   const uint32_t *axes,
+                   size_t count,
+                   bool over_batch,
                    uint32_t divisor);
 
 // Samples of a normal distribution. Like every random node, it is drawn anew by each `dy_forward`.
-dy_expr dy_random_normal(struct dy_graph* graph, const struct dy_shape* shape, float mean, float deviation);
+dy_expr dy_random_normal(struct dy_graph *graph, const struct dy_shape *shape, float mean, float deviation);
 
 // Samples spread evenly from `low` to `high`.
-dy_expr dy_random_uniform(struct dy_graph* graph, const struct dy_shape* shape, float low, float high);
+dy_expr dy_random_uniform(struct dy_graph *graph, const struct dy_shape *shape, float low, float high);
 
 // Samples that are `scale` with probability `p`, and otherwise 0.
-dy_expr dy_random_bernoulli(struct dy_graph* graph, const struct dy_shape* shape, float p, float scale);
+dy_expr dy_random_bernoulli(struct dy_graph *graph, const struct dy_shape *shape, float p, float scale);
 
 // `x` plus normal noise.
-dy_expr dy_noise(struct dy_graph* graph, dy_expr x, float deviation);
+dy_expr dy_noise(struct dy_graph *graph, dy_expr x, float deviation);
 
 // Zeroes each value with probability `rate`, and divides the rest by `1 - rate`.
-dy_expr dy_dropout(struct dy_graph* graph, dy_expr x, float rate);
+dy_expr dy_dropout(struct dy_graph *graph, dy_expr x, float rate);
 
 // Samples of a Gumbel distribution: `location - scale * log(-log(u))`, for `u` spread evenly from 0 to 1.
-dy_expr dy_random_gumbel(struct dy_graph* graph, const struct dy_shape* shape, float location, float scale);
+dy_expr dy_random_gumbel(struct dy_graph *graph, const struct dy_shape *shape, float location, float scale);
 
 // `dy_dropout` of whole lines of values: one draw serves every position along `axis`.
-dy_expr dy_dropout_dim(struct dy_graph* graph, dy_expr x, size_t axis, float rate);
+dy_expr dy_dropout_dim(struct dy_graph *graph, dy_expr x, size_t axis, float rate);
 
 // `dy_dropout` of whole batch elements.
-dy_expr dy_dropout_batch(struct dy_graph* graph, dy_expr x, float rate);
+dy_expr dy_dropout_batch(struct dy_graph *graph, dy_expr x, float rate);
 
 // `dy_dropout` of the whole tensor, with one draw for all its batch elements.
-dy_expr dy_block_dropout(struct dy_graph* graph, dy_expr x, float rate);
+dy_expr dy_block_dropout(struct dy_graph *graph, dy_expr x, float rate);
 
 // The Euclidean norm of each batch element. Where it is 0, so is its gradient.
-dy_expr dy_l2_norm(struct dy_graph* graph, dy_expr x);
+dy_expr dy_l2_norm(struct dy_graph *graph, dy_expr x);
 
 // `gain * (x - mean) / (deviation + 1e-8) + bias`, with the mean and the standard deviation of all the values of
 // each batch element. The three arguments broadcast.
-dy_expr dy_layer_norm(struct dy_graph* graph, dy_expr x, dy_expr gain, dy_expr bias);
+dy_expr dy_layer_norm(struct dy_graph *graph, dy_expr x, dy_expr gain, dy_expr bias);
 
 // Each batch element of `weights`, scaled to have the Euclidean norm `gain`, which is one value.
-dy_expr dy_weight_norm(struct dy_graph* graph, dy_expr weights, dy_expr gain);
+dy_expr dy_weight_norm(struct dy_graph *graph, dy_expr weights, dy_expr gain);
 
 // Frees the handle. The model and graphs keep the parameter itself. Null is harmless.
-void dy_param_free(struct dy_param* param);
+void dy_param_free(struct dy_param *param);
 
 // The full name, such as `/vanilla-lstm-builder/_0`. It lives as long as the handle.
-const char* dy_param_name(const struct dy_param* param);
+const char *dy_param_name(const struct dy_param *param);
 
 // Gives the shape of all the values. A table's last axis counts its rows.
-struct dy_error* dy_param_shape(const struct dy_param* param, struct dy_shape* shape);
+struct dy_error *dy_param_shape(const struct dy_param *param, struct dy_shape *shape);
 
 // The number of rows of a lookup table, or 0 for any other parameter.
-size_t dy_param_rows(const struct dy_param* param);
+size_t dy_param_rows(const struct dy_param *param);
 
 // Copies `count` values out, from position `start` on.
-struct dy_error* dy_param_get_values(const struct dy_param* param, size_t start, float* values, size_t count);
+struct dy_error *dy_param_get_values(const struct dy_param *param, size_t start, float *values, size_t count);
 
 // Replaces `count` values, from position `start` on. A graph that has read the old ones keeps seeing them.
-struct dy_error* dy_param_set_values(struct dy_param* param, size_t start, const float* values, size_t count);
+struct dy_error *dy_param_set_values(struct dy_param *param, size_t start, const float *values, size_t count);
 
 // Copies out part of the gradient gathered since the last update.
-struct dy_error* dy_param_get_gradient(const struct dy_param* param, size_t start, float* values, size_t count);
+struct dy_error *dy_param_get_gradient(const struct dy_param *param, size_t start, float *values, size_t count);
 
 // Replaces part of the gradient. The rows of a table that it covers count as looked up.
-struct dy_error* dy_param_set_gradient(struct dy_param* param, size_t start, const float* values, size_t count);
+struct dy_error *dy_param_set_gradient(struct dy_param *param, size_t start, const float *values, size_t count);
 
 // Sets the gradient to zero.
-struct dy_error* dy_param_clear_gradient(struct dy_param* param);
+struct dy_error *dy_param_clear_gradient(struct dy_param *param);
 
 // Gives a pointer to the values, which never move. Accesses through it take no lock: ordering them is up to the caller.
 // So that it always shows the true values, weight decay visits every row of a table at each update from then on.
-struct dy_error* dy_param_values_pointer(struct dy_param* param, float** values);
+struct dy_error *dy_param_values_pointer(struct dy_param *param, float **values);
 
 // Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it.
-struct dy_error* dy_param_values_address(struct dy_param* param, float** values);
+struct dy_error *dy_param_values_address(struct dy_param *param, float **values);
 
 // Gives a pointer to the gradient, which never moves. Writing through it does not mark a table's rows as looked up.
-struct dy_error* dy_param_gradient_pointer(struct dy_param* param, float** gradient);
+struct dy_error *dy_param_gradient_pointer(struct dy_param *param, float **gradient);
 
 // Whether trainers change the parameter.
-bool dy_param_is_trainable(const struct dy_param* param);
+bool dy_param_is_trainable(const struct dy_param *param);
 
 // Freezes or thaws the parameter. A frozen one still gets a gradient, which trainers discard.
-struct dy_error* dy_param_set_trainable(struct dy_param* param, bool is_trainable);
+struct dy_error *dy_param_set_trainable(struct dy_param *param, bool is_trainable);
 
 // Starts the values again. A null `init` means Glorot's with a gain of 1. A failure changes nothing.
-struct dy_error* dy_param_initialize(struct dy_param* param, const struct dy_init* init);
+struct dy_error *dy_param_initialize(struct dy_param *param, const struct dy_init *init);
 
 // Multiplies the values.
-struct dy_error* dy_param_scale(struct dy_param* param, float factor);
+struct dy_error *dy_param_scale(struct dy_param *param, float factor);
 
 // Multiplies the gradient.
-struct dy_error* dy_param_scale_gradient(struct dy_param* param, float factor);
+struct dy_error *dy_param_scale_gradient(struct dy_param *param, float factor);
 
 // Brings the values into the range from `low` to `high`. A NaN stays.
-struct dy_error* dy_param_clip(struct dy_param* param, float low, float high);
+struct dy_error *dy_param_clip(struct dy_param *param, float low, float high);
 
 // Takes the values of a parameter of the same shape, from any model.
-struct dy_error* dy_param_copy(struct dy_param* param, const struct dy_param* from);
+struct dy_error *dy_param_copy(struct dy_param *param, const struct dy_param *from);
 
 // Adds to the gradient from position `start` on. The rows of a table that it covers count as looked up.
-struct dy_error* dy_param_add_to_gradient(struct dy_param* param, size_t start, const float* values, size_t count);
+struct dy_error *dy_param_add_to_gradient(struct dy_param *param, size_t start, const float *values, size_t count);
 
 // Gives the sum of the squares of the values.
-struct dy_error* dy_param_squared_norm(const struct dy_param* param, double* sum);
+struct dy_error *dy_param_squared_norm(const struct dy_param *param, double *sum);
 
 // Gives the sum of the squares of the gradient.
-struct dy_error* dy_param_squared_gradient_norm(const struct dy_param* param, double* sum);
+struct dy_error *dy_param_squared_gradient_norm(const struct dy_param *param, double *sum);
 
 // Whether anything was added or written to the gradient since it was last cleared.
-bool dy_param_has_gradient(const struct dy_param* param);
+bool dy_param_has_gradient(const struct dy_param *param);
 
 // Whether it got a gradient as a whole, as a table does when a graph uses it as a matrix.
-bool dy_param_has_dense_gradient(const struct dy_param* param);
+bool dy_param_has_dense_gradient(const struct dy_param *param);
 
 // Gives the `count` of a table's rows that got a gradient one by one, and the first `capacity` of them in `rows`.
-struct dy_error* dy_param_touched_rows(const struct dy_param* param, uint32_t* rows, size_t capacity, size_t* count);
+struct dy_error *dy_param_touched_rows(const struct dy_param *param, uint32_t *rows, size_t capacity, size_t *count);
 
 // The weight decay of its collection.
-float dy_param_weight_decay(const struct dy_param* param);
+float dy_param_weight_decay(const struct dy_param *param);
 
 // The largest value along `axis`, which the result loses. A NaN wins. Of equal values the first gets the gradient.
 dy_expr dy_max_dim(struct dy_graph *graph, dy_expr x, size_t axis);
@@ -943,90 +1002,113 @@ dy_expr dy_cumsum(struct dy_graph *graph, dy_expr x, size_t axis);
 dy_expr dy_kmh_ngram(struct dy_graph *graph, dy_expr x, size_t n);
 
 // The number of parameters in all layers, or 0 if `rnn` is not valid.
-size_t dy_rnn_param_count(const struct dy_rnn* rnn);
+size_t dy_rnn_param_count(const struct dy_rnn *rnn);
 
 // The number of expressions in a state, or 0 if `rnn` is not valid.
-size_t dy_rnn_state_count(const struct dy_rnn* rnn);
+size_t dy_rnn_state_count(const struct dy_rnn *rnn);
 
 // The number of dropout masks, or 0 if `rnn` is not valid.
-size_t dy_rnn_mask_count(const struct dy_rnn* rnn);
+size_t dy_rnn_mask_count(const struct dy_rnn *rnn);
 
 // Adds to `model` a sub-collection that holds the layers' parameters, in the order that `dy_rnn_step` takes them.
-struct dy_error* dy_rnn_add_parameters(const struct dy_rnn* rnn, struct dy_model* model,
-                                       struct dy_model** subcollection);
+struct dy_error *dy_rnn_add_parameters(const struct dy_rnn *rnn,
+                                       struct dy_model *model,
+                                       struct dy_model **subcollection);
 
 // Adds every parameter of a collection to the graph, in order of creation. `count` must be their number.
 // Without `learns`, they get no gradient.
-struct dy_error* dy_model_load(struct dy_graph* graph, const struct dy_model* model, bool learns, dy_expr* weights,
+struct dy_error *dy_model_load(struct dy_graph *graph,
+                               const struct dy_model *model,
+                               bool learns,
+                               dy_expr *weights,
                                size_t count);
 
 // Draws the dropout masks for one sequence: for each layer, its input's and then its last output's.
-struct dy_error* dy_rnn_masks(struct dy_graph* graph, const struct dy_rnn* rnn, float input_rate, float hidden_rate,
-                              size_t batch, dy_expr* masks, size_t count);
+struct dy_error *dy_rnn_masks(struct dy_graph *graph,
+                              const struct dy_rnn *rnn,
+                              float input_rate,
+                              float hidden_rate,
+                              size_t batch,
+                              dy_expr *masks,
+                              size_t count);
 
 // Feeds `x` to the layers in state `last`, writes the new state to `next`, and returns the top layer's output.
 // With no masks there is no dropout, and with no `last` the state is zero. `next` may be the same array as `last`.
-dy_expr dy_rnn_step(struct dy_graph* graph, const struct dy_rnn* rnn, const dy_expr* weights, size_t weight_count,
-                    const dy_expr* masks, size_t mask_count, const dy_expr* last, size_t last_count, dy_expr x,
-                    dy_expr* next, size_t next_count);
+dy_expr dy_rnn_step(struct dy_graph *graph,
+                    const struct dy_rnn *rnn,
+                    const dy_expr *weights,
+                    size_t weight_count,
+                    const dy_expr *masks,
+                    size_t mask_count,
+                    const dy_expr *last,
+                    size_t last_count,
+                    dy_expr x,
+                    dy_expr *next,
+                    size_t next_count);
 
 // The nearest whole number, with halves going away from zero. If `straight_through`, the gradient passes
 // unchanged; otherwise none does.
-dy_expr dy_round(struct dy_graph* graph, dy_expr x, bool straight_through);
+dy_expr dy_round(struct dy_graph *graph, dy_expr x, bool straight_through);
 
 // The nearest whole number that is not smaller, with the same choice of gradient.
-dy_expr dy_ceil(struct dy_graph* graph, dy_expr x, bool straight_through);
+dy_expr dy_ceil(struct dy_graph *graph, dy_expr x, bool straight_through);
 
 // The nearest whole number that is not larger, with the same choice of gradient.
-dy_expr dy_floor(struct dy_graph* graph, dy_expr x, bool straight_through);
+dy_expr dy_floor(struct dy_graph *graph, dy_expr x, bool straight_through);
 
 // Joins tensors along `axis`, which may be past their rank. Their other sizes must be equal.
-dy_expr dy_concatenate(struct dy_graph* graph, const dy_expr* xs, size_t count, size_t axis);
+dy_expr dy_concatenate(struct dy_graph *graph, const dy_expr *xs, size_t count, size_t axis);
 
 // Joins the batch elements of tensors of one shape into one batch.
-dy_expr dy_concatenate_to_batch(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_concatenate_to_batch(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // The slices along axis 0 that `rows` name, in that order. An index may repeat. Null `rows` are deferred.
-dy_expr dy_select_rows(struct dy_graph* graph, dy_expr x, const uint32_t* rows, size_t count);
+dy_expr dy_select_rows(struct dy_graph *graph, dy_expr x, const uint32_t *rows, size_t count);
 
 // The same along axis 1.
-dy_expr dy_select_cols(struct dy_graph* graph, dy_expr x, const uint32_t* cols, size_t count);
+dy_expr dy_select_cols(struct dy_graph *graph, dy_expr x, const uint32_t *cols, size_t count);
 
 // The slice at `index` along `axis`, which the result loses.
-dy_expr dy_pick(struct dy_graph* graph, dy_expr x, uint32_t index, size_t axis);
+dy_expr dy_pick(struct dy_graph *graph, dy_expr x, uint32_t index, size_t axis);
 
 // The same, with one index for all batch elements or one for each; an unbatched `x` serves them all.
 // Null `indices` are deferred.
-dy_expr dy_pick_batch(struct dy_graph* graph, dy_expr x, const uint32_t* indices, size_t count, size_t axis);
+dy_expr dy_pick_batch(struct dy_graph *graph, dy_expr x, const uint32_t *indices, size_t count, size_t axis);
 
 // Positions `start` to `end - 1` along `axis`.
-dy_expr dy_pick_range(struct dy_graph* graph, dy_expr x, size_t start, size_t end, size_t axis);
+dy_expr dy_pick_range(struct dy_graph *graph, dy_expr x, size_t start, size_t end, size_t axis);
 
 // The batch elements that `indices` name, in that order. An index may repeat. Null `indices` are deferred.
-dy_expr dy_pick_batch_elems(struct dy_graph* graph, dy_expr x, const uint32_t* indices, size_t count);
+dy_expr dy_pick_batch_elems(struct dy_graph *graph, dy_expr x, const uint32_t *indices, size_t count);
 
 // Along each axis, every `strides[axis]`-th position from `from[axis]` up to but not including `to[axis]`.
 // The entry after the last axis is for the batch. A list may be short: the rest is taken whole.
-dy_expr dy_strided_select(struct dy_graph* graph, dy_expr x, const uint32_t* strides, size_t stride_count,
-                          const uint32_t* from, size_t from_count, const uint32_t* to, size_t to_count);
+dy_expr dy_strided_select(struct dy_graph *graph,
+                          dy_expr x,
+                          const uint32_t *strides,
+                          size_t stride_count,
+                          const uint32_t *from,
+                          size_t from_count,
+                          const uint32_t *to,
+                          size_t to_count);
 
 // The same values in another shape. An unbatched `shape` with the size of one batch element keeps the batch.
-dy_expr dy_reshape(struct dy_graph* graph, dy_expr x, const struct dy_shape* shape);
+dy_expr dy_reshape(struct dy_graph *graph, dy_expr x, const struct dy_shape *shape);
 
 // Reorders the axes: axis `i` of the result is axis `axes[i]` of `x`.
-dy_expr dy_transpose(struct dy_graph* graph, dy_expr x, const uint32_t* axes, size_t count);
+dy_expr dy_transpose(struct dy_graph *graph, dy_expr x, const uint32_t *axes, size_t count);
 
 // The softmax along `axis`.
-dy_expr dy_softmax(struct dy_graph* graph, dy_expr x, size_t axis);
+dy_expr dy_softmax(struct dy_graph *graph, dy_expr x, size_t axis);
 
 // The logarithm of the softmax along axis 0.
-dy_expr dy_log_softmax(struct dy_graph* graph, dy_expr x);
+dy_expr dy_log_softmax(struct dy_graph *graph, dy_expr x);
 
 // Minus the log-softmax of an unbatched vector at an index.
-dy_expr dy_pickneglogsoftmax(struct dy_graph* graph, dy_expr x, uint32_t index);
+dy_expr dy_pickneglogsoftmax(struct dy_graph *graph, dy_expr x, uint32_t index);
 
 // The same, with one index for each batch element. Null `indices` are deferred.
-dy_expr dy_pickneglogsoftmax_batch(struct dy_graph* graph, dy_expr x, const uint32_t* indices, size_t count);
+dy_expr dy_pickneglogsoftmax_batch(struct dy_graph *graph, dy_expr x, const uint32_t *indices, size_t count);
 
 // The log-softmax along axis 0 among the set of `rows`, in the shape of `x`. The other rows hold minus infinity.
 // An index that repeats counts once.
@@ -1048,130 +1130,130 @@ dy_expr dy_sparsemax_loss(struct dy_graph *graph, dy_expr x, const uint32_t *sup
 dy_expr dy_constrained_softmax(struct dy_graph *graph, dy_expr x, dy_expr bounds);
 
 // The sum of tensors of one shape. Their batch sizes must be equal or 1.
-dy_expr dy_sum(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_sum(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // The mean of tensors of one shape.
-dy_expr dy_average(struct dy_graph* graph, const dy_expr* xs, size_t count);
+dy_expr dy_average(struct dy_graph *graph, const dy_expr *xs, size_t count);
 
 // The sum of the values of each batch element.
-dy_expr dy_sum_elems(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sum_elems(struct dy_graph *graph, dy_expr x);
 
 // The sum of the batch elements.
-dy_expr dy_sum_batches(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sum_batches(struct dy_graph *graph, dy_expr x);
 
 // The sum over some axes, which the result loses, and over the batch if asked.
-dy_expr dy_sum_dim(struct dy_graph* graph, dy_expr x, const uint32_t* axes, size_t count, bool over_batch);
+dy_expr dy_sum_dim(struct dy_graph *graph, dy_expr x, const uint32_t *axes, size_t count, bool over_batch);
 
 // The sum of the squares of each batch element.
-dy_expr dy_squared_norm(struct dy_graph* graph, dy_expr x);
+dy_expr dy_squared_norm(struct dy_graph *graph, dy_expr x);
 
 // The sum of the squared differences of two tensors of one shape, for each batch element.
-dy_expr dy_squared_distance(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_squared_distance(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // The sum of the products of two tensors of one shape, for each batch element.
-dy_expr dy_dot_product(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_dot_product(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // The sum of the rows: over axis 0, which the result loses.
-dy_expr dy_sum_rows(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sum_rows(struct dy_graph *graph, dy_expr x);
 
 // The sum of the columns: over axis 1, which the result loses.
-dy_expr dy_sum_cols(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sum_cols(struct dy_graph *graph, dy_expr x);
 
 // The sum of each run of `group` rows, which must divide the number of rows. The result has at least two axes.
-dy_expr dy_fold_rows(struct dy_graph* graph, dy_expr x, size_t group);
+dy_expr dy_fold_rows(struct dy_graph *graph, dy_expr x, size_t group);
 
 // The trace of `x * transpose(y)`, which is their dot product.
-dy_expr dy_trace_of_product(struct dy_graph* graph, dy_expr x, dy_expr y);
+dy_expr dy_trace_of_product(struct dy_graph *graph, dy_expr x, dy_expr y);
 
 // Makes a trainer with DyNet's settings for `method`, one of `dy_methods`. It also trains parameters added later.
-struct dy_error* dy_trainer_new(struct dy_model* model, int32_t method, struct dy_trainer** trainer);
+struct dy_error *dy_trainer_new(struct dy_model *model, int32_t method, struct dy_trainer **trainer);
 
 // Frees a trainer. Null is harmless.
-void dy_trainer_free(struct dy_trainer* trainer);
+void dy_trainer_free(struct dy_trainer *trainer);
 
 // Gives the current settings.
-struct dy_error* dy_trainer_get_options(const struct dy_trainer* trainer, struct dy_trainer_options* options);
+struct dy_error *dy_trainer_get_options(const struct dy_trainer *trainer, struct dy_trainer_options *options);
 
 // Replaces the settings, unless one is out of range.
-struct dy_error* dy_trainer_set_options(struct dy_trainer* trainer, const struct dy_trainer_options* options);
+struct dy_error *dy_trainer_set_options(struct dy_trainer *trainer, const struct dy_trainer_options *options);
 
 // Takes one step and clears the gradients. `norm`, unless null, gets their norm before any clipping.
 // A gradient that is not finite is an error: it is cleared, the weights stay as they were, and training can go on.
-struct dy_error* dy_trainer_update(struct dy_trainer* trainer, double* norm);
+struct dy_error *dy_trainer_update(struct dy_trainer *trainer, double *norm);
 
 // Forgets the moments, and starts Adam's bias correction again. The cycle and the moving average go on.
-struct dy_error* dy_trainer_restart(struct dy_trainer* trainer);
+struct dy_error *dy_trainer_restart(struct dy_trainer *trainer);
 
 // Makes a trainer for the same model, with a copy of all the state.
-struct dy_error* dy_trainer_clone(const struct dy_trainer* trainer, struct dy_trainer** copy);
+struct dy_error *dy_trainer_clone(const struct dy_trainer *trainer, struct dy_trainer **copy);
 
 // Gives the counts so far.
-struct dy_error* dy_trainer_get_progress(const struct dy_trainer* trainer, struct dy_trainer_progress* progress);
+struct dy_error *dy_trainer_get_progress(const struct dy_trainer *trainer, struct dy_trainer_progress *progress);
 
 // Replaces the counts.
-struct dy_error* dy_trainer_set_progress(struct dy_trainer* trainer, const struct dy_trainer_progress* progress);
+struct dy_error *dy_trainer_set_progress(struct dy_trainer *trainer, const struct dy_trainer_progress *progress);
 
 // Gives what clipping would multiply the present gradients by. It is an error if they are not finite.
-struct dy_error* dy_trainer_clip_factor(const struct dy_trainer* trainer, float* factor);
+struct dy_error *dy_trainer_clip_factor(const struct dy_trainer *trainer, float *factor);
 
 // Keeps the mean of the weights, sampled every `period` updates. It must come before the first update.
-struct dy_error* dy_trainer_start_cumulative_average(struct dy_trainer* trainer, uint32_t period);
+struct dy_error *dy_trainer_start_cumulative_average(struct dy_trainer *trainer, uint32_t period);
 
 // The same for an average that starts at 0 and keeps `beta` of itself at each sample.
-struct dy_error* dy_trainer_start_exponential_average(struct dy_trainer* trainer, float beta, uint32_t period);
+struct dy_error *dy_trainer_start_exponential_average(struct dy_trainer *trainer, float beta, uint32_t period);
 
 // Gives the settings and counts of the moving average.
-struct dy_error* dy_trainer_get_averaging(const struct dy_trainer* trainer, struct dy_averaging* averaging);
+struct dy_error *dy_trainer_get_averaging(const struct dy_trainer *trainer, struct dy_averaging *averaging);
 
 // Puts the averages in the parameters, unless they are there already. Without `keep_weights`, there is no way back
 // and no more training. `correct_bias` undoes an exponential average's start at 0.
-struct dy_error* dy_trainer_swap_to_average(struct dy_trainer* trainer, bool keep_weights, bool correct_bias);
+struct dy_error *dy_trainer_swap_to_average(struct dy_trainer *trainer, bool keep_weights, bool correct_bias);
 
 // Puts the weights back, if the averages are in their place. An update does this first.
-struct dy_error* dy_trainer_swap_to_weights(struct dy_trainer* trainer);
+struct dy_error *dy_trainer_swap_to_weights(struct dy_trainer *trainer);
 
 // How many of the model's parameters it has state for: those that there were at the last update or load.
-size_t dy_trainer_param_count(const struct dy_trainer* trainer);
+size_t dy_trainer_param_count(const struct dy_trainer *trainer);
 
 // Gives a pointer to one of `dy_trainer_states` for the model's parameter at `position`, or null if there is none yet.
 // It has the parameter's shape and lives as long as the trainer. Accesses through it take no lock.
-struct dy_error* dy_trainer_state_pointer(struct dy_trainer* trainer, size_t position, int32_t state, float** values);
+struct dy_error *dy_trainer_state_pointer(struct dy_trainer *trainer, size_t position, int32_t state, float **values);
 
 // The sine.
-dy_expr dy_sin(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sin(struct dy_graph *graph, dy_expr x);
 
 // The cosine.
-dy_expr dy_cos(struct dy_graph* graph, dy_expr x);
+dy_expr dy_cos(struct dy_graph *graph, dy_expr x);
 
 // The tangent.
-dy_expr dy_tan(struct dy_graph* graph, dy_expr x);
+dy_expr dy_tan(struct dy_graph *graph, dy_expr x);
 
 // The inverse sine.
-dy_expr dy_asin(struct dy_graph* graph, dy_expr x);
+dy_expr dy_asin(struct dy_graph *graph, dy_expr x);
 
 // The inverse cosine.
-dy_expr dy_acos(struct dy_graph* graph, dy_expr x);
+dy_expr dy_acos(struct dy_graph *graph, dy_expr x);
 
 // The inverse tangent.
-dy_expr dy_atan(struct dy_graph* graph, dy_expr x);
+dy_expr dy_atan(struct dy_graph *graph, dy_expr x);
 
 // The hyperbolic sine.
-dy_expr dy_sinh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_sinh(struct dy_graph *graph, dy_expr x);
 
 // The hyperbolic cosine.
-dy_expr dy_cosh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_cosh(struct dy_graph *graph, dy_expr x);
 
 // The inverse hyperbolic sine.
-dy_expr dy_asinh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_asinh(struct dy_graph *graph, dy_expr x);
 
 // The inverse hyperbolic cosine.
-dy_expr dy_acosh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_acosh(struct dy_graph *graph, dy_expr x);
 
 // The inverse hyperbolic tangent.
-dy_expr dy_atanh(struct dy_graph* graph, dy_expr x);
+dy_expr dy_atanh(struct dy_graph *graph, dy_expr x);
 
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
 
-#endif /* DYNET_RS_H */
+#endif  /* DYNET_RS_H */
