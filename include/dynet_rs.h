@@ -26,6 +26,9 @@ typedef uint64_t dy_expr;
 // The bit that is set in an expression whose call was refused. Test it to fail early without a call.
 #define DY_EXPR_REFUSED 2147483648
 
+// The most layers of a `dy_rnn` or a `dy_tree_lstm`.
+#define DY_MAX_LAYERS 65536
+
 // What kind of thing went wrong.
 typedef enum dy_error_kinds {
   // Nothing: the error is null.
@@ -120,10 +123,48 @@ typedef enum dy_cells {
   DY_VANILLA_LSTM = 0,
   // DyNet's `CompactVanillaLSTMBuilder`: the same, under another name in the model.
   DY_COMPACT_LSTM = 1,
+  // `VanillaLSTMBuilder` with layer norm.
+  DY_LAYER_NORM_LSTM = 2,
+  // `SparseLSTMBuilder`: a vanilla LSTM whose matrices can be pruned.
+  DY_SPARSE_LSTM = 3,
+  // `SparseLSTMBuilder` with layer norm.
+  DY_SPARSE_LAYER_NORM_LSTM = 4,
+  // `CoupledLSTMBuilder`: its forget gate is 1 minus its input gate, and it has peepholes.
+  DY_COUPLED_LSTM = 5,
+  // `FastLSTMBuilder`: the same without peepholes or dropout.
+  DY_FAST_LSTM = 6,
+  // `GRUBuilder`.
+  DY_GRU = 7,
+  // `SimpleRNNBuilder`.
+  DY_SIMPLE_RNN = 8,
+  // `SimpleRNNBuilder` with lags, which can take an auxiliary input.
+  DY_SIMPLE_RNN_WITH_LAGS = 9,
 } dy_cells;
+
+// The ways in which a node of a Tree-LSTM combines its children.
+typedef enum dy_trees {
+  // DyNet's `NaryTreeLSTMBuilder`. A state is each layer's cell, then each layer's output.
+  DY_NARY_TREE = 0,
+  // `UnidirectionalTreeLSTMBuilder`: an LSTM reads the input and then the children. A state is its last output.
+  DY_UNIDIRECTIONAL_TREE = 1,
+  // `BidirectionalTreeLSTMBuilder`: two such LSTMs of half the size, of which the second takes the children in
+  // reverse. A state is their last outputs, joined.
+  DY_BIDIRECTIONAL_TREE = 2,
+} dy_trees;
+
+// The two kinds of cluster file. Each line names one word, and may go on with its count.
+typedef enum dy_factorings {
+  // A class and then the word, for DyNet's `ClassFactoredSoftmaxBuilder`.
+  DY_CLASSES = 0,
+  // A path of symbols with spaces between them, a tab, and the word, for `HierarchicalSoftmaxBuilder`.
+  DY_HIERARCHY = 1,
+} dy_factorings;
 
 // Bytes that the library made, such as a saved model. The caller frees them with `dy_bytes_free`.
 typedef struct dy_bytes dy_bytes;
+
+// A cluster file, read and checked. Any number of threads may use it at once.
+typedef struct dy_clusters dy_clusters;
 
 // Numbers words from 0 in the order in which they are first seen. A word is any bytes, passed with their length.
 // Any number of threads may use it at once.
@@ -140,6 +181,10 @@ typedef struct dy_model dy_model;
 
 // A parameter or lookup table. Any number of threads may use it at once.
 typedef struct dy_param dy_param;
+
+// Gives each id a probability, by one softmax or by a tree of smaller ones. It keeps nothing of any graph, and any
+// number of threads may use it at once. Its calls take `learns`, without which the parameters get no gradient.
+typedef struct dy_softmax_layer dy_softmax_layer;
 
 // Changes a model's parameters by their gradients. Calls from several threads take turns.
 typedef struct dy_trainer dy_trainer;
@@ -235,7 +280,7 @@ typedef struct dy_init {
 } dy_init;
 
 // Describes a stack of recurrent layers. The caller keeps its states, and so can branch from any of them.
-// A state is a list of expressions: each layer's cell, then each layer's output.
+// A state is a list of expressions: each layer's cell if it has one, then each layer's output.
 typedef struct dy_rnn {
   // One of `dy_cells`.
   int32_t cell;
@@ -245,11 +290,23 @@ typedef struct dy_rnn {
   uint32_t input_size;
   // The length of each layer's output.
   uint32_t hidden_size;
-  // Added to an LSTM's forget gate. DyNet's is 1.
+  // Added to the forget gate, in the LSTMs that have one of its own. DyNet's is 1.
   float forget_bias;
-  // The deviation of normal noise on an LSTM's weights, drawn anew for each step.
+  // The deviation of normal noise on the weights, drawn anew for each step.
   float weight_noise;
 } dy_rnn;
+
+// The dropout of one sequence.
+typedef struct dy_dropout {
+  // The rates for each layer's input, its last output, and the cell as a coupled LSTM's peepholes see it.
+  float rates[3];
+  // The masks, which start each sequence as 0. A step draws those that it lacks, and writes them here.
+  dy_expr *masks;
+  // What `dy_rnn_mask_count` gives.
+  size_t mask_count;
+  // The batch size of the masks. With 0 they follow the steps, of which each uses as many elements as it has.
+  size_t batch;
+} dy_dropout;
 
 // A trainer's settings, which may change between updates. A method ignores those that it has no use for.
 typedef struct dy_trainer_options {
@@ -308,6 +365,20 @@ typedef struct dy_averaging {
   // Whether the last swap kept the weights.
   bool has_weights;
 } dy_averaging;
+
+// Describes a stack of Tree-LSTM layers. The caller keeps the state of each node.
+typedef struct dy_tree_lstm {
+  // One of `dy_trees`.
+  int32_t tree;
+  // The number of layers, from 1 to 65,536.
+  uint32_t layers;
+  // The length of an input.
+  uint32_t input_size;
+  // The length of a node's output.
+  uint32_t hidden_size;
+  // How many children of an N-ary tree have weights of their own, from 1 to 1,024. Later ones share the last's.
+  uint32_t arity;
+} dy_tree_lstm;
 
 
 
@@ -431,6 +502,27 @@ size_t dy_bytes_size(const struct dy_bytes *bytes);
 
 // Frees them. Null is harmless.
 void dy_bytes_free(struct dy_bytes *bytes);
+
+// Reads a cluster file. `factoring` is one of `dy_factorings`.
+struct dy_error *dy_clusters_read(const char *path, int32_t factoring, struct dy_clusters **clusters);
+
+// Reads the same from memory.
+struct dy_error *dy_clusters_parse(const void *data, size_t size, int32_t factoring, struct dy_clusters **clusters);
+
+// Frees the handle. Layers keep what they need. Null is harmless.
+void dy_clusters_free(struct dy_clusters *clusters);
+
+// The number of words.
+size_t dy_clusters_word_count(const struct dy_clusters *clusters);
+
+// Gives a word, by its order in the file. It lives as long as the handle, and no NUL follows it.
+struct dy_error *dy_clusters_word(const struct dy_clusters *clusters,
+                                  uint32_t position,
+                                  const char **word,
+                                  size_t *length);
+
+// Converts each word with a dictionary, which a failure leaves as it was. `count` must be their number.
+struct dy_error *dy_clusters_ids(const struct dy_clusters *clusters, struct dy_dict *dict, uint32_t *ids, size_t count);
 
 // Slides `F` filters `{h,w,C,F}` over an image `{H,W,C}`, without flipping them, and adds `bias` `{F}` unless that
 // is 0. The result is `{H',W',F}`. If `is_valid`, filters stay inside the image and `H'` is
@@ -1004,16 +1096,45 @@ dy_expr dy_kmh_ngram(struct dy_graph *graph, dy_expr x, size_t n);
 // The number of parameters in all layers, or 0 if `rnn` is not valid.
 size_t dy_rnn_param_count(const struct dy_rnn *rnn);
 
+// The number of weights that a step takes, or 0 if `rnn` is not valid: one for each parameter, but for a sparse
+// LSTM's masks.
+size_t dy_rnn_weight_count(const struct dy_rnn *rnn);
+
 // The number of expressions in a state, or 0 if `rnn` is not valid.
 size_t dy_rnn_state_count(const struct dy_rnn *rnn);
 
 // The number of dropout masks, or 0 if `rnn` is not valid.
 size_t dy_rnn_mask_count(const struct dy_rnn *rnn);
 
-// Adds to `model` a sub-collection that holds the layers' parameters, in the order that `dy_rnn_step` takes them.
+// Adds to `model` a sub-collection that holds the layers' parameters, for `dy_model_load`.
+// A cell that is sparse or has layer norm needs `dy_rnn_add_parameter_list` and `dy_rnn_load` instead.
 struct dy_error *dy_rnn_add_parameters(const struct dy_rnn *rnn,
                                        struct dy_model *model,
                                        struct dy_model **subcollection);
+
+// The same, and also gives a handle to each parameter, for `dy_rnn_load`. `count` must be their number.
+// Those of layer norm go in `model` itself, as in DyNet.
+struct dy_error *dy_rnn_add_parameter_list(const struct dy_rnn *rnn,
+                                           struct dy_model *model,
+                                           struct dy_model **subcollection,
+                                           struct dy_param **params,
+                                           size_t count);
+
+// Adds the parameters to the graph as the weights that a step takes. Without `learns`, they get no gradient.
+struct dy_error *dy_rnn_load(struct dy_graph *graph,
+                             const struct dy_rnn *rnn,
+                             struct dy_param *const *params,
+                             size_t param_count,
+                             bool learns,
+                             dy_expr *weights,
+                             size_t weight_count);
+
+// Masks this fraction of a sparse LSTM's matrix entries: the smallest in magnitude over all layers, with those
+// already masked counting as 0.
+struct dy_error *dy_rnn_set_sparsity(const struct dy_rnn *rnn,
+                                     struct dy_param *const *params,
+                                     size_t count,
+                                     float fraction);
 
 // Adds every parameter of a collection to the graph, in order of creation. `count` must be their number.
 // Without `learns`, they get no gradient.
@@ -1024,6 +1145,7 @@ struct dy_error *dy_model_load(struct dy_graph *graph,
                                size_t count);
 
 // Draws the dropout masks for one sequence: for each layer, its input's and then its last output's.
+// A rate of 0 gives the null expression, which drops nothing, and so does a coupled LSTM's third mask.
 struct dy_error *dy_rnn_masks(struct dy_graph *graph,
                               const struct dy_rnn *rnn,
                               float input_rate,
@@ -1031,6 +1153,9 @@ struct dy_error *dy_rnn_masks(struct dy_graph *graph,
                               size_t batch,
                               dy_expr *masks,
                               size_t count);
+
+// Draws all the masks of `dropout` anew. Its batch size must not be 0.
+struct dy_error *dy_rnn_draw_masks(struct dy_graph *graph, const struct dy_rnn *rnn, const struct dy_dropout *dropout);
 
 // Feeds `x` to the layers in state `last`, writes the new state to `next`, and returns the top layer's output.
 // With no masks there is no dropout, and with no `last` the state is zero. `next` may be the same array as `last`.
@@ -1045,6 +1170,52 @@ dy_expr dy_rnn_step(struct dy_graph *graph,
                     dy_expr x,
                     dy_expr *next,
                     size_t next_count);
+
+// The same with the dropout of DyNet's builder for this cell. A GRU has no masks to keep: it drops from each layer's
+// input, and from the output that it returns, anew at each step. A fast LSTM drops nothing.
+dy_expr dy_rnn_step_with_dropout(struct dy_graph *graph,
+                                 const struct dy_rnn *rnn,
+                                 const dy_expr *weights,
+                                 size_t weight_count,
+                                 const struct dy_dropout *dropout,
+                                 const dy_expr *last,
+                                 size_t last_count,
+                                 dy_expr x,
+                                 dy_expr *next,
+                                 size_t next_count);
+
+// A step of `DY_SIMPLE_RNN_WITH_LAGS` in which every layer also takes `aux`, which has the hidden size.
+dy_expr dy_rnn_step_with_auxiliary(struct dy_graph *graph,
+                                   const struct dy_rnn *rnn,
+                                   const dy_expr *weights,
+                                   size_t weight_count,
+                                   const dy_expr *last,
+                                   size_t last_count,
+                                   dy_expr x,
+                                   dy_expr aux,
+                                   dy_expr *next,
+                                   size_t next_count);
+
+// Writes to `next` the state `last` with `outputs` in place of its own, and returns the top one: DyNet's `set_h`.
+dy_expr dy_rnn_set_outputs(struct dy_graph *graph,
+                           const struct dy_rnn *rnn,
+                           const dy_expr *last,
+                           size_t last_count,
+                           const dy_expr *outputs,
+                           size_t output_count,
+                           dy_expr *next,
+                           size_t next_count);
+
+// Writes to `next` the state `parts`, and returns its top output: DyNet's `set_s`. Given only cells, it keeps the
+// outputs of `last`.
+dy_expr dy_rnn_set_state(struct dy_graph *graph,
+                         const struct dy_rnn *rnn,
+                         const dy_expr *last,
+                         size_t last_count,
+                         const dy_expr *parts,
+                         size_t part_count,
+                         dy_expr *next,
+                         size_t next_count);
 
 // The nearest whole number, with halves going away from zero. If `straight_through`, the gradient passes
 // unchanged; otherwise none does.
@@ -1128,6 +1299,77 @@ dy_expr dy_sparsemax_loss(struct dy_graph *graph, dy_expr x, const uint32_t *sup
 // The softmax along axis 0, with no probability above its bound. `bounds` and the result have the shape of `x`.
 // Bounds that sum to less than 1 are the result.
 dy_expr dy_constrained_softmax(struct dy_graph *graph, dy_expr x, dy_expr bounds);
+
+// Makes one softmax over `classes` ids. Its parameters go in a new sub-collection, which `subcollection` gets unless
+// it is null.
+struct dy_error *dy_softmax_layer_standard(struct dy_model *model,
+                                           size_t input_size,
+                                           size_t classes,
+                                           bool has_bias,
+                                           struct dy_model **subcollection,
+                                           struct dy_softmax_layer **layer);
+
+// Makes the same on parameters that exist: a matrix with a row for each id, and a bias or null.
+struct dy_error *dy_softmax_layer_from_params(const struct dy_param *weights,
+                                              const struct dy_param *bias,
+                                              struct dy_softmax_layer **layer);
+
+// Makes one cluster of a hierarchical softmax, for a tree that the caller keeps. Its parameters go in `model` itself.
+struct dy_error *dy_softmax_layer_cluster(struct dy_model *model,
+                                          size_t input_size,
+                                          size_t members,
+                                          struct dy_softmax_layer **layer);
+
+// Makes a softmax for each cluster, otherwise as `dy_softmax_layer_standard` does. `ids` number the clusters' words,
+// and must be distinct and below 2^27. DyNet's hierarchical softmax always has biases.
+struct dy_error *dy_softmax_layer_factored(struct dy_model *model,
+                                           size_t input_size,
+                                           const struct dy_clusters *clusters,
+                                           const uint32_t *ids,
+                                           size_t count,
+                                           bool has_bias,
+                                           struct dy_model **subcollection,
+                                           struct dy_softmax_layer **layer);
+
+// Makes a layer like `old` with new parameters, which go in `model` itself.
+struct dy_error *dy_softmax_layer_renewed(const struct dy_softmax_layer *old,
+                                          struct dy_model *model,
+                                          struct dy_softmax_layer **layer);
+
+// Frees a layer. The model keeps the parameters. Null is harmless.
+void dy_softmax_layer_free(struct dy_softmax_layer *layer);
+
+// Minus the log-probability of an id, with one id for each batch element of `x`.
+dy_expr dy_softmax_layer_loss(struct dy_graph *graph,
+                              const struct dy_softmax_layer *layer,
+                              bool learns,
+                              dy_expr x,
+                              const uint32_t *ids,
+                              size_t count);
+
+// The log-probability of every id up to the largest. One that no cluster holds gets -10,000.
+dy_expr dy_softmax_layer_log_distribution(struct dy_graph *graph,
+                                          const struct dy_softmax_layer *layer,
+                                          bool learns,
+                                          dy_expr x);
+
+// Scores whose softmax is that distribution.
+dy_expr dy_softmax_layer_logits(struct dy_graph *graph, const struct dy_softmax_layer *layer, bool learns, dy_expr x);
+
+// The scores of one cluster's members. Cluster 0 is the root, and class `k` of a file is cluster `k + 1`.
+dy_expr dy_softmax_layer_cluster_logits(struct dy_graph *graph,
+                                        const struct dy_softmax_layer *layer,
+                                        bool learns,
+                                        dy_expr x,
+                                        size_t cluster);
+
+// Draws an id for the unbatched vector `x`, evaluating only the clusters on the way to it.
+// The draw follows from `*seed`, or from the library's generator if that is null.
+struct dy_error *dy_softmax_layer_sample(struct dy_graph *graph,
+                                         const struct dy_softmax_layer *layer,
+                                         dy_expr x,
+                                         const uint64_t *seed,
+                                         uint32_t *id);
 
 // The sum of tensors of one shape. Their batch sizes must be equal or 1.
 dy_expr dy_sum(struct dy_graph *graph, const dy_expr *xs, size_t count);
@@ -1218,6 +1460,50 @@ size_t dy_trainer_param_count(const struct dy_trainer *trainer);
 // Gives a pointer to one of `dy_trainer_states` for the model's parameter at `position`, or null if there is none yet.
 // It has the parameter's shape and lives as long as the trainer. Accesses through it take no lock.
 struct dy_error *dy_trainer_state_pointer(struct dy_trainer *trainer, size_t position, int32_t state, float **values);
+
+// The number of parameters and tables in all layers, or 0 if `lstm` is not valid.
+size_t dy_tree_lstm_param_count(const struct dy_tree_lstm *lstm);
+
+// The number of weights that a step takes, or 0 if `lstm` is not valid: one for each parameter and row of a table.
+size_t dy_tree_lstm_weight_count(const struct dy_tree_lstm *lstm);
+
+// The number of expressions in a node's state, or 0 if `lstm` is not valid.
+size_t dy_tree_lstm_state_count(const struct dy_tree_lstm *lstm);
+
+// Adds to `model` a sub-collection that holds the parameters, and gives a handle to each, for `dy_tree_lstm_load`.
+// `count` must be their number.
+struct dy_error *dy_tree_lstm_add_parameters(const struct dy_tree_lstm *lstm,
+                                             struct dy_model *model,
+                                             struct dy_model **subcollection,
+                                             struct dy_param **params,
+                                             size_t count);
+
+// Adds to the graph the weights that a node with this many children needs, unless `weights` already has them there.
+// Start each graph with zeros. Without `learns`, they get no gradient.
+struct dy_error *dy_tree_lstm_load(struct dy_graph *graph,
+                                   const struct dy_tree_lstm *lstm,
+                                   struct dy_param *const *params,
+                                   size_t param_count,
+                                   bool learns,
+                                   size_t children,
+                                   dy_expr *weights,
+                                   size_t weight_count);
+
+// Writes to `next` the state of a node with input `x`, and returns its output. `children` holds their states, one
+// after another, and `children_count` counts those expressions.
+// `first` is empty, or an LSTM's state. The LSTMs that read children start from it. In an N-ary tree it stands for a
+// leaf's one child.
+dy_expr dy_tree_lstm_step(struct dy_graph *graph,
+                          const struct dy_tree_lstm *lstm,
+                          const dy_expr *weights,
+                          size_t weight_count,
+                          const dy_expr *first,
+                          size_t first_count,
+                          const dy_expr *children,
+                          size_t children_count,
+                          dy_expr x,
+                          dy_expr *next,
+                          size_t next_count);
 
 // The sine.
 dy_expr dy_sin(struct dy_graph *graph, dy_expr x);

@@ -108,6 +108,12 @@ pub(crate) fn panic_message(payload: &dyn Any) -> &str {
     message.unwrap_or("unknown")
 }
 
+impl From<smallvec::CollectionAllocErr> for Error {
+    fn from(_: smallvec::CollectionAllocErr) -> Self {
+        Self::OUT_OF_MEMORY
+    }
+}
+
 /// Returns an `InvalidArgument` error with the formatted cause unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($cause:tt)+) => {

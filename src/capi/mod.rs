@@ -9,6 +9,7 @@ mod activations;
 mod arguments;
 mod arithmetic;
 mod bytes;
+mod clusters;
 mod convolution;
 mod custom;
 mod dict;
@@ -32,8 +33,10 @@ mod rnn;
 mod rounding;
 mod selection;
 mod softmax;
+mod softmax_layer;
 mod sums;
 mod trainer;
+mod tree_lstm;
 mod trigonometry;
 
 use std::any::Any;

@@ -1,15 +1,20 @@
 //! What a program trains: collections of parameters, their initial values, recurrent layers, and trainers.
 
+mod clusters;
 mod collection;
 mod dict;
 mod gradient_check;
 mod init;
 mod rnn;
+mod softmax_layer;
 mod trainer;
 
+pub use clusters::{Clusters, Factoring};
 pub use collection::Model;
 pub use dict::Dict;
 pub use gradient_check::GradientReport;
 pub use init::Init;
-pub use rnn::{Cell, Rnn};
+pub use rnn::{Cell, Dropout, Rnn, Tree, TreeLstm};
+pub(crate) use rnn::{Exprs, MAX_LAYERS};
+pub use softmax_layer::SoftmaxLayer;
 pub use trainer::{Average, Averaging, Method, Progress, Trainer, TrainerOptions, TrainerState};

@@ -84,6 +84,12 @@ impl Builder {
         shape.size() + shape.batch() * op.saved(shape)
     }
 
+    /// Whether an expression is one of this graph's nodes.
+    #[inline]
+    pub(crate) fn holds(&self, expr: Expr) -> bool {
+        self.expr_at(expr.position()) == Some(expr)
+    }
+
     /// The number of nodes. An operation may take several.
     pub fn node_count(&self) -> usize {
         self.nodes.len()

@@ -99,9 +99,11 @@ impl Builder {
         Ok([self.view_within_elements(state, &half, half.rows())?, self.view_within_elements(state, &half, 0)?])
     }
 
-    fn masked(&mut self, x: Expr, mask: Expr) -> Result<Expr> {
+    /// `x` times a mask of its shape, or of one column's.
+    pub(crate) fn masked(&mut self, x: Expr, mask: Expr) -> Result<Expr> {
         let (shape, mask_shape) = (self.shape_ref(x)?, self.shape_ref(mask)?);
-        ensure!(shape.same_element(mask_shape), "a mask of shape {mask_shape} does not fit {shape}");
+        let fits = shape.same_element(mask_shape) || mask_shape.is_vector() && mask_shape.rows() == shape.rows();
+        ensure!(fits, "a mask of shape {mask_shape} does not fit {shape}");
         self.cmult(x, mask)
     }
 

@@ -30,6 +30,11 @@ impl Builder {
         self.build("const_parameter", &[], |b| b.load(parameter, false))
     }
 
+    /// `parameter` or `const_parameter`.
+    pub(crate) fn weight(&mut self, parameter: &Parameter, learns: bool) -> Result<Expr> {
+        if learns { self.parameter(parameter) } else { self.const_parameter(parameter) }
+    }
+
     /// Rows of a lookup table, one batch element for each index.
     pub fn lookup(&mut self, table: &Parameter, indices: Indices<'_>) -> Result<Expr> {
         self.build("lookup", &[], |b| b.load_rows(table, indices, true))

@@ -19,6 +19,7 @@ macro_rules! families {
 }
 
 mod arithmetic;
+mod builders;
 mod convolution;
 mod custom;
 mod functions;
@@ -36,6 +37,7 @@ mod tails;
 
 families!(
     arithmetic,
+    builders,
     convolution,
     custom,
     functions,
