@@ -297,7 +297,7 @@ typedef struct dy_rnn {
 } dy_rnn;
 
 // The dropout of one sequence.
-typedef struct dy_dropout {
+typedef struct dy_rnn_dropout {
   // The rates for each layer's input, its last output, and the cell as a coupled LSTM's peepholes see it.
   float rates[3];
   // The masks, which start each sequence as 0. A step draws those that it lacks, and writes them here.
@@ -306,7 +306,7 @@ typedef struct dy_dropout {
   size_t mask_count;
   // The batch size of the masks. With 0 they follow the steps, of which each uses as many elements as it has.
   size_t batch;
-} dy_dropout;
+} dy_rnn_dropout;
 
 // A trainer's settings, which may change between updates. A method ignores those that it has no use for.
 typedef struct dy_trainer_options {
@@ -1155,7 +1155,9 @@ struct dy_error *dy_rnn_masks(struct dy_graph *graph,
                               size_t count);
 
 // Draws all the masks of `dropout` anew. Its batch size must not be 0.
-struct dy_error *dy_rnn_draw_masks(struct dy_graph *graph, const struct dy_rnn *rnn, const struct dy_dropout *dropout);
+struct dy_error *dy_rnn_draw_masks(struct dy_graph *graph,
+                                   const struct dy_rnn *rnn,
+                                   const struct dy_rnn_dropout *dropout);
 
 // Feeds `x` to the layers in state `last`, writes the new state to `next`, and returns the top layer's output.
 // With no masks there is no dropout, and with no `last` the state is zero. `next` may be the same array as `last`.
@@ -1177,7 +1179,7 @@ dy_expr dy_rnn_step_with_dropout(struct dy_graph *graph,
                                  const struct dy_rnn *rnn,
                                  const dy_expr *weights,
                                  size_t weight_count,
-                                 const struct dy_dropout *dropout,
+                                 const struct dy_rnn_dropout *dropout,
                                  const dy_expr *last,
                                  size_t last_count,
                                  dy_expr x,

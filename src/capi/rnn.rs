@@ -76,7 +76,7 @@ pub struct dy_rnn {
 
 /// The dropout of one sequence.
 #[repr(C)]
-pub struct dy_dropout {
+pub struct dy_rnn_dropout {
     /// The rates for each layer's input, its last output, and the cell as a coupled LSTM's peepholes see it.
     pub rates: [f32; 3],
     /// The masks, which start each sequence as 0. A step draws those that it lacks, and writes them here.
@@ -87,8 +87,8 @@ pub struct dy_dropout {
     pub batch: usize,
 }
 
-unsafe fn to_dropout<'a>(dropout: *const dy_dropout) -> Result<Dropout<'a>> {
-    let &dy_dropout { rates, masks, mask_count, batch } = required(dropout)?;
+unsafe fn to_dropout<'a>(dropout: *const dy_rnn_dropout) -> Result<Dropout<'a>> {
+    let &dy_rnn_dropout { rates, masks, mask_count, batch } = required(dropout)?;
     Ok(Dropout { rates, masks: list_mut(masks, mask_count)?, batch: (batch > 0).then_some(batch) })
 }
 
@@ -253,7 +253,7 @@ pub unsafe extern "C" fn dy_rnn_masks(
 pub unsafe extern "C" fn dy_rnn_draw_masks(
     graph: *mut dy_graph,
     rnn: *const dy_rnn,
-    dropout: *const dy_dropout,
+    dropout: *const dy_rnn_dropout,
 ) -> *mut dy_error {
     on_graph(graph, |g| {
         to_dropout(dropout).and_then(|to| to_rnn(rnn)?.draw_masks(g, to.rates, to.batch.unwrap_or(0), to.masks))
@@ -298,7 +298,7 @@ pub unsafe extern "C" fn dy_rnn_step_with_dropout(
     rnn: *const dy_rnn,
     weights: *const Expr,
     weight_count: usize,
-    dropout: *const dy_dropout,
+    dropout: *const dy_rnn_dropout,
     last: *const Expr,
     last_count: usize,
     x: Expr,

@@ -4,74 +4,79 @@
 
 #include "dynet/rnn.h"
 
-namespace dynet_rs {
-
-// Keeps the history of the library's step function.
-class LstmBuilder : public dynet::RNNBuilder {
- public:
-  LstmBuilder() = default;
-
-  dynet::Expression back() const override {
-    DYNET_ARG_CHECK(cur >= 0 || !start_.empty(), "back: the sequence is empty")
-    return dynet::Expression(home_.pg, home_.handle(), cur < 0 ? start_.back() : states_[(cur + 1) * width() - 1]);
-  }
-
-  dynet::ParameterCollection local_model;
-
- protected:
-  LstmBuilder(const dy_rnn& rnn, dynet::ParameterCollection& model)
-      : local_model(model.adopt_subcollection(get<dy_model*>(dy_rnn_add_parameters, &rnn, model.handle()))),
-        rnn_(rnn),
-        weights_(dy_rnn_param_count(&rnn)) {}
-
-  void new_graph_impl(dynet::ComputationGraph& cg, bool update) override {
-    check(dy_model_load(cg.handle(), local_model.handle(), update, weights_.data(), weights_.size()));
-    home_ = dynet::Expression(&cg, cg.handle(), 0);
-  }
-
-  void start_new_sequence_impl(const std::vector<dynet::Expression>& start) override {
-    const RawList list(start);
-    start_.assign(list.data(), list.data() + list.size());
-    states_.clear();
-  }
-
-  dynet::Expression add_input_impl(int previous, const dynet::Expression& x) override {
-    const size_t end = states_.size();
-    DYNET_ARG_CHECK(previous < 0 || previous * width() < end, "add_input: there is no step " << previous)
-    states_.resize(end + width());
-    const dy_expr* const last = previous < 0 ? start_.data() : &states_[previous * width()];
-    const dy_expr output = dy_rnn_step(x.handle(), &rnn_, weights_.data(), weights_.size(), nullptr, 0, last,
-                                       previous < 0 ? start_.size() : width(), x.raw(), states_.data() + end, width());
-    if (output & DY_EXPR_REFUSED) states_.resize(end);
-    return wrap(x, output);
-  }
-
- private:
-  size_t width() const { return 2 * size_t{rnn_.layers}; }
-
-  dy_rnn rnn_{};
-  dynet::Expression home_;
-  std::vector<dy_expr> weights_, start_, states_;
-};
-
-}  // namespace dynet_rs
-
 namespace dynet {
 
-struct VanillaLSTMBuilder : dynet_rs::LstmBuilder {
-  VanillaLSTMBuilder() = default;
-  explicit VanillaLSTMBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim, ParameterCollection& model)
-      : LstmBuilder({DY_VANILLA_LSTM, layers, input_dim, hidden_dim, 1, 0}, model) {}
+// Its forget gate is 1 minus its input gate, and its input and output gates look at the cell.
+struct CoupledLSTMBuilder : dynet_rs::RnnStack {
+  CoupledLSTMBuilder() : RnnStack(DY_COUPLED_LSTM) {}
+  explicit CoupledLSTMBuilder(unsigned layer_count, unsigned input_size, unsigned hidden_size,
+                              ParameterCollection& model)
+      : CoupledLSTMBuilder() {
+    add_layers(layer_count, input_size, hidden_size, model);
+  }
+
+  using RnnStack::set_dropout;
+  void set_dropout(float of_input, float of_output, float of_cell) { set_dropout_rates(of_input, of_output, of_cell); }
+
+ protected:
+  // Programs may give this builder parameters of other sizes.
+  void start_new_sequence_impl(const std::vector<Expression>& start) override {
+    if (!params.empty() && !params[0].empty()) {
+      hid = params[0][0].dim().rows();
+      input_dim = params[0][0].dim().cols();
+    }
+    RnnStack::start_new_sequence_impl(start);
+  }
 };
 
-struct CompactVanillaLSTMBuilder : dynet_rs::LstmBuilder {
-  CompactVanillaLSTMBuilder() = default;
-  explicit CompactVanillaLSTMBuilder(unsigned layers, unsigned input_dim, unsigned hidden_dim,
-                                     ParameterCollection& model)
-      : LstmBuilder({DY_COMPACT_LSTM, layers, input_dim, hidden_dim, 1, 0}, model) {}
+// Four gates and no peepholes.
+struct VanillaLSTMBuilder : dynet_rs::RnnStackWithTwoRates {
+  VanillaLSTMBuilder() : RnnStackWithTwoRates(DY_VANILLA_LSTM) {}
+  explicit VanillaLSTMBuilder(unsigned layer_count, unsigned input_size, unsigned hidden_size,
+                              ParameterCollection& model, bool has_layer_norm = false, float added_to_forget = 1.f)
+      : VanillaLSTMBuilder() {
+    ln_lstm = has_layer_norm;
+    forget_bias = added_to_forget;
+    add_layers(layer_count, input_size, hidden_size, model);
+  }
 };
 
 typedef VanillaLSTMBuilder LSTMBuilder;
+
+// The same, with a mask on each matrix.
+struct SparseLSTMBuilder : dynet_rs::RnnStackWithTwoRates {
+  SparseLSTMBuilder() : RnnStackWithTwoRates(DY_SPARSE_LSTM) {}
+  explicit SparseLSTMBuilder(unsigned layer_count, unsigned input_size, unsigned hidden_size,
+                             ParameterCollection& model, bool has_layer_norm = false, float added_to_forget = 1.f)
+      : SparseLSTMBuilder() {
+    ln_lstm = has_layer_norm;
+    forget_bias = added_to_forget;
+    add_layers(layer_count, input_size, hidden_size, model);
+  }
+
+  // Masks the smallest weights: this fraction of them, from 0 to 1.
+  void set_sparsity(float fraction) {
+    const dy_rnn rnn = describe();
+    dynet_rs::FlatList<dy_param*> all;
+    list_layers(params, ln_params, all);
+    dynet_rs::check(dy_rnn_set_sparsity(&rnn, all.data(), all.size(), fraction));
+  }
+};
+
+// The vanilla LSTM under another name in the model, with weight noise.
+struct CompactVanillaLSTMBuilder : dynet_rs::RnnStackWithTwoRates {
+  CompactVanillaLSTMBuilder() : RnnStackWithTwoRates(DY_COMPACT_LSTM) {}
+  explicit CompactVanillaLSTMBuilder(unsigned layer_count, unsigned input_size, unsigned hidden_size,
+                                     ParameterCollection& model)
+      : CompactVanillaLSTMBuilder() {
+    add_layers(layer_count, input_size, hidden_size, model);
+  }
+
+  void set_weightnoise(float deviation) {
+    DYNET_ARG_CHECK(deviation >= 0, "set_weightnoise: the deviation must be at least 0, not " << deviation)
+    weightnoise_std = deviation;
+  }
+};
 
 }  // namespace dynet
 

@@ -137,6 +137,16 @@ class ParameterCollection {
   // Takes over the handle of a sub-collection that the C API added to this collection.
   ParameterCollection adopt_subcollection(dy_model* subcollection) const { return {subcollection, family_}; }
 
+  // The same for a parameter.
+  template <class Storage>
+  std::shared_ptr<Storage> adopt(dy_param* param) {
+    dynet_rs::Owned<dy_param> owned(param);
+    // A reference to a list that the program already holds shows the new parameter too.
+    catch_up();
+    const std::lock_guard<std::mutex> lock(family_->mutex);
+    return storage_for<Storage>(std::move(owned));
+  }
+
   // The lists, up to date with the parameters that sub-collections and the library have added. It exposes nothing.
   ParameterCollectionStorage& catch_up() const {
     ParameterCollectionStorage& lists = state_->lists;
@@ -194,15 +204,6 @@ class ParameterCollection {
     start.values = values.data();
     start.count = values.size();
     return start;
-  }
-
-  template <class Storage>
-  std::shared_ptr<Storage> adopt(dy_param* param) {
-    dynet_rs::Owned<dy_param> owned(param);
-    // A reference to a list that the program already holds shows the new parameter too.
-    catch_up();
-    const std::lock_guard<std::mutex> lock(family_->mutex);
-    return storage_for<Storage>(std::move(owned));
   }
 
   // The caller holds the family's mutex.

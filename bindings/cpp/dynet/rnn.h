@@ -1,45 +1,30 @@
-// What all recurrent builders share.
+// The base of recurrent builders, and the simple RNN.
 #ifndef DYNET_RNN_H_
 #define DYNET_RNN_H_
 
-#include "dynet/expr.h"
+#include "dynet/detail/rnn-stack.h"
 
 namespace dynet {
 
-// A step of a sequence, or -1 for its start.
-typedef int RNNPointer;
-
-struct RNNBuilder {
-  virtual ~RNNBuilder() = default;
-
-  void new_graph(ComputationGraph& cg, bool update = true) { new_graph_impl(cg, update); }
-
-  void start_new_sequence(const std::vector<Expression>& start = {}) {
-    start_new_sequence_impl(start);
-    cur = -1;
-    head_.clear();
+// h = tanh(Wx x + Wh h + b).
+struct SimpleRNNBuilder : dynet_rs::RnnStackWithTwoRates {
+  SimpleRNNBuilder() : RnnStackWithTwoRates(DY_SIMPLE_RNN) {}
+  explicit SimpleRNNBuilder(unsigned layer_count, unsigned input_size, unsigned hidden_size, ParameterCollection& model,
+                            bool support_lags = false)
+      : RnnStackWithTwoRates(support_lags ? DY_SIMPLE_RNN_WITH_LAGS : DY_SIMPLE_RNN) {
+    add_layers(layer_count, input_size, hidden_size, model);
   }
 
-  Expression add_input(const Expression& x) { return add_input(cur, x); }
-  Expression add_input(const RNNPointer& previous, const Expression& x) {
-    const Expression output = add_input_impl(previous, x);
-    head_.push_back(previous);
-    cur = static_cast<int>(head_.size()) - 1;
-    return output;
+  // A step from the state added last, without dropout, in which every layer also takes `aux`. It needs `support_lags`.
+  Expression add_auxiliary_input(const Expression& x, const Expression& aux) {
+    using List = dynet_rs::FlatList<dy_expr>;
+    return add_state(open_state(newest_state()), x, [&](const dy_rnn& rnn, List& last, List& next) {
+      List weights;
+      list_layers(param_vars, ln_param_vars, weights);
+      return dy_rnn_step_with_auxiliary(x.handle(), &rnn, weights.data(), weights.size(), last.data(), last.size(),
+                                        x.raw(), aux.raw(), next.data(), next.size());
+    });
   }
-
-  RNNPointer state() const { return cur; }
-  virtual Expression back() const = 0;
-
- protected:
-  virtual void new_graph_impl(ComputationGraph& cg, bool update) = 0;
-  virtual void start_new_sequence_impl(const std::vector<Expression>& start) = 0;
-  virtual Expression add_input_impl(int previous, const Expression& x) = 0;
-
-  RNNPointer cur = -1;
-
- private:
-  std::vector<RNNPointer> head_;
 };
 
 }  // namespace dynet
