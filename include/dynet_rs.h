@@ -51,6 +51,14 @@ typedef enum dy_error_kinds {
   DY_FILE = 8,
 } dy_error_kinds;
 
+// How a model is saved. Loading tells the formats apart by their contents.
+typedef enum dy_formats {
+  // DyNet's own, which it can load.
+  DY_FORMAT_TEXT = 0,
+  // A quarter of the size, and read by other tools.
+  DY_FORMAT_SAFETENSORS = 1,
+} dy_formats;
+
 // The ways in which a parameter can start.
 typedef enum dy_init_kinds {
   // Glorot's uniform range times the gain `a`. A table's number of rows does not count.
@@ -170,17 +178,27 @@ typedef struct dy_clusters dy_clusters;
 // Any number of threads may use it at once.
 typedef struct dy_dict dy_dict;
 
+// Vectors for some of a dictionary's words.
+typedef struct dy_embeddings dy_embeddings;
+
 // A failure. The caller frees it with `dy_error_free`.
 typedef struct dy_error dy_error;
 
 // A computation graph. Any thread may use it, but one at a time: a second call at once is refused.
 typedef struct dy_graph dy_graph;
 
+// An open model file of either format. A load that fails changes nothing.
+// It keeps reading the file that it opened, even if another takes its place.
+typedef struct dy_loader dy_loader;
+
 // A collection of parameters, or a sub-collection of one. Any number of threads may use it at once.
 typedef struct dy_model dy_model;
 
 // A parameter or lookup table. Any number of threads may use it at once.
 typedef struct dy_param dy_param;
+
+// Saves any number of collections and parameters into one file.
+typedef struct dy_saver dy_saver;
 
 // Gives each id a probability, by one softmax or by a tree of smaller ones. It keeps nothing of any graph, and any
 // number of threads may use it at once. Its calls take `learns`, without which the parameters get no gradient.
@@ -278,6 +296,18 @@ typedef struct dy_init {
   // How many there are.
   size_t count;
 } dy_init;
+
+// A parameter or lookup table in a model file.
+typedef struct dy_entry {
+  // The key that loads it. It lives until the loader is refreshed or freed, and no NUL follows it.
+  const char *name;
+  // The number of bytes in `name`.
+  size_t name_length;
+  // The shape of all its values. A table's last axis counts its rows.
+  struct dy_shape shape;
+  // Whether it was saved as a lookup table.
+  bool is_table;
+} dy_entry;
 
 // Describes a stack of recurrent layers. The caller keeps its states, and so can branch from any of them.
 // A state is a list of expressions: each layer's cell if it has one, then each layer's output.
@@ -582,6 +612,37 @@ struct dy_error *dy_dict_set_unknown(struct dy_dict *dict, const char *word, siz
 
 // Whether the unknown word is set. If so, `id` gets its id, unless that is null.
 bool dy_dict_unknown(const struct dy_dict *dict, uint32_t *id);
+
+// Reads word2vec's or GloVe's text form. The words are added to `dict`; if that is frozen, those it lacks are passed
+// over. Of two vectors for one word, the later counts. A failure leaves `dict` as it was.
+struct dy_error *dy_embeddings_read(const char *path, struct dy_dict *dict, struct dy_embeddings **embeddings);
+
+// The same from a file's bytes.
+struct dy_error *dy_embeddings_from_bytes(const void *data,
+                                          size_t size,
+                                          struct dy_dict *dict,
+                                          struct dy_embeddings **embeddings);
+
+// Frees them. Null is harmless.
+void dy_embeddings_free(struct dy_embeddings *embeddings);
+
+// The number of vectors.
+size_t dy_embeddings_count(const struct dy_embeddings *embeddings);
+
+// How many numbers a vector has.
+size_t dy_embeddings_width(const struct dy_embeddings *embeddings);
+
+// The id of each vector's word, in the file's order. They live as long as the handle.
+const uint32_t *dy_embeddings_ids(const struct dy_embeddings *embeddings);
+
+// The vectors, one after another. They live as long as the handle.
+const float *dy_embeddings_values(const struct dy_embeddings *embeddings);
+
+// Puts each vector in the row of its word. The other rows stay as they are.
+struct dy_error *dy_embeddings_copy_to(const struct dy_embeddings *embeddings, struct dy_param *table);
+
+// Writes each word of `dict` with its row of `table`, in GloVe's form. The old file is replaced atomically.
+struct dy_error *dy_embeddings_save(const char *path, const struct dy_dict *dict, const struct dy_param *table);
 
 // One of `dy_error_kinds`.
 int32_t dy_error_kind(const struct dy_error *error);
@@ -899,6 +960,84 @@ struct dy_error *dy_model_clear_gradients(struct dy_model *model);
 
 // Scales the trainable values so that their norm, all together, is `radius`. If all are 0 they stay so.
 struct dy_error *dy_model_project_weights(struct dy_model *model, float radius);
+
+// Saves all a model's parameters in one of `dy_formats`. The old file is replaced atomically, and stays on a failure.
+struct dy_error *dy_model_save(const struct dy_model *model, const char *path, int32_t format);
+
+// Gives the bytes that `dy_model_save` would write.
+struct dy_error *dy_model_to_bytes(const struct dy_model *model, int32_t format, struct dy_bytes **bytes);
+
+// Replaces the values and gradients of all a model's parameters by those in a file of either format.
+// A failure changes nothing.
+struct dy_error *dy_model_populate(struct dy_model *model, const char *path);
+
+// The same from a file's bytes.
+struct dy_error *dy_model_populate_from_bytes(struct dy_model *model, const void *data, size_t size);
+
+// Starts a file, in one of `dy_formats`, that `dy_saver_close` puts in the place of the one at `path`.
+// A device or a pipe is written directly. What another saver holds for the same path is put in place first.
+struct dy_error *dy_saver_create(const char *path, int32_t format, struct dy_saver **saver);
+
+// The same for a text file that begins with what the one at `path` holds, if there is one.
+struct dy_error *dy_saver_append(const char *path, struct dy_saver **saver);
+
+// Makes a saver whose result `dy_saver_to_bytes` gives.
+struct dy_error *dy_saver_in_memory(int32_t format, struct dy_saver **saver);
+
+// Saves a collection's parameters and then its tables, as they are at one moment. A `key` such as `/encoder` takes
+// the place of the collection's name in theirs; a null or empty one keeps it.
+struct dy_error *dy_saver_save_model(struct dy_saver *saver, const struct dy_model *model, const char *key);
+
+// Saves a parameter or table under `key`, or under its own name if that is null or empty.
+struct dy_error *dy_saver_save_param(struct dy_saver *saver, const struct dy_param *param, const char *key);
+
+// Puts the new file in the old one's place, atomically. It fails, and leaves the old file, if any write or the last
+// save failed. Either way the saver can then only be freed.
+struct dy_error *dy_saver_close(struct dy_saver *saver);
+
+// Closes a saver in memory, and gives its bytes.
+struct dy_error *dy_saver_to_bytes(struct dy_saver *saver, struct dy_bytes **bytes);
+
+// Frees a saver. If it was not closed, the old file stays. Null is harmless.
+void dy_saver_free(struct dy_saver *saver);
+
+// Opens a model file. If a saver in this process has saved text for that path and is still open, it reads that.
+struct dy_error *dy_loader_open(const char *path, struct dy_loader **loader);
+
+// Opens a copy of a file's bytes.
+struct dy_error *dy_loader_from_bytes(const void *data, size_t size, struct dy_loader **loader);
+
+// Turns to the file that is at the loader's path now. This is quick if nothing has changed.
+struct dy_error *dy_loader_refresh(struct dy_loader *loader);
+
+// Gives the number of entries in the file.
+struct dy_error *dy_loader_entry_count(struct dy_loader *loader, size_t *count);
+
+// Describes one of them.
+struct dy_error *dy_loader_entry_at(struct dy_loader *loader, size_t position, struct dy_entry *entry);
+
+// Replaces the values and gradients of all a collection's parameters by the entries under `key`, such as `/encoder`,
+// or by all entries if it is null or empty. They are matched by name when both sides hold the same names, and
+// otherwise by order.
+struct dy_error *dy_loader_populate_model(struct dy_loader *loader, struct dy_model *model, const char *key);
+
+// Replaces the values and gradient of a parameter or table by those of the first entry named `key`.
+struct dy_error *dy_loader_populate_param(struct dy_loader *loader, struct dy_param *param, const char *key);
+
+// Adds the parameter named `key` to a model, under that name.
+struct dy_error *dy_loader_load_parameter(struct dy_loader *loader,
+                                          struct dy_model *model,
+                                          const char *key,
+                                          struct dy_param **param);
+
+// Adds the lookup table named `key` to a model, under that name.
+struct dy_error *dy_loader_load_lookup_table(struct dy_loader *loader,
+                                             struct dy_model *model,
+                                             const char *key,
+                                             struct dy_param **table);
+
+// Frees a loader. Null is harmless.
+void dy_loader_free(struct dy_loader *loader);
 
 // The mean of the values of each batch element.
 dy_expr dy_mean_elems(struct dy_graph *graph, dy_expr x);

@@ -1,7 +1,5 @@
 //! Bytes and paths as C passes and receives them.
 
-#![allow(dead_code)]
-
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;

@@ -28,7 +28,7 @@ pub(crate) fn quoted(text: &[u8]) -> String {
     format!("{:?}{}", String::from_utf8_lossy(shown), if shown.len() < text.len() { "..." } else { "" })
 }
 
-/// A stream of lines. They end in LF, CRLF or CR. Blank lines and UTF-8 byte order marks are skipped.
+/// A stream of lines. They end in LF, CRLF or CR. Blank lines and a UTF-8 byte order mark are skipped.
 pub(crate) struct Lines<'a> {
     input: Box<dyn Read + 'a>,
     name: String,
@@ -77,7 +77,7 @@ impl<'a> Lines<'a> {
     /// Moves to the next line that is not blank and gives its first byte, or `None` at the end.
     pub fn peek(&mut self) -> Result<Option<u8>> {
         loop {
-            while self.unread().len() < BYTE_ORDER_MARK.len() && self.read_more()? {}
+            while self.unread().len() <= BYTE_ORDER_MARK.len() && self.read_more()? {}
             match *self.unread() {
                 [] => return Ok(None),
                 [b'\r', b'\n', ..] => self.start += 1,
@@ -86,8 +86,9 @@ impl<'a> Lines<'a> {
                 [0xff, 0xfe, ..] | [0xfe, 0xff, ..] if self.offset() == 0 => {
                     return Err(self.error("the text is UTF-16: save it as UTF-8"));
                 }
-                // Files that were joined have marks past the first line too.
-                _ if self.unread().starts_with(BYTE_ORDER_MARK) => self.start += BYTE_ORDER_MARK.len(),
+                [0xef, 0xbb, 0xbf, ..] if self.offset() == 0 => self.start += BYTE_ORDER_MARK.len(),
+                // Model files that were joined have marks before later headers too. Elsewhere it is part of a word.
+                [0xef, 0xbb, 0xbf, b'#', ..] => self.start += BYTE_ORDER_MARK.len(),
                 [byte, ..] => return Ok(Some(byte)),
             }
         }

@@ -1,17 +1,19 @@
 //! What every reader and writer of files shares: lines, numbers, and replacing a file atomically.
 
-#![allow(dead_code, unused_imports)]
-
+mod draft;
 mod lines;
 mod numbers;
 mod output;
+mod source;
 
 use std::fmt;
 use std::path::Path;
 
+pub(crate) use draft::Draft;
 pub(crate) use lines::{Lines, quoted, words};
-pub(crate) use numbers::{parse_count, parse_number, write_numbers};
+pub(crate) use numbers::{NUMBER_WIDTH, parse_count, parse_number, write_numbers};
 pub(crate) use output::{Output, Sink, replace_file};
+pub(crate) use source::Source;
 
 use crate::error::{Error, ErrorKind};
 

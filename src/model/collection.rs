@@ -175,13 +175,26 @@ impl Model {
     }
 
     fn add(&self, name: &str, shape: Shape, rows: Option<usize>, init: Init<'_>) -> Result<Parameter> {
+        self.add_filled(name, None, shape, rows, |parameter| init.prepare_for(parameter)?.write(parameter))
+    }
+
+    /// `full_name` takes the place of the one that `name` leads to, which counts as used all the same.
+    pub(super) fn add_filled(
+        &self,
+        name: &str,
+        full_name: Option<&str>,
+        shape: Shape,
+        rows: Option<usize>,
+        fill: impl FnOnce(&Parameter) -> Result<()>,
+    ) -> Result<Parameter> {
         // Every caller locks from the leaf toward the root.
         let lineage = iter::successors(Some(self), |model| model.0.parent.as_ref());
         let mut owners: Vec<_> = lineage.map(|model| lock(&model.0.contents)).collect();
         owners.iter_mut().try_for_each(|contents| contents.parameters.try_reserve(1))?;
-        let full_name = format!("{}{}", self.0.name, owners[0].parameter_names.next(name)?);
+        let own_name = owners[0].parameter_names.next(name)?;
+        let full_name = full_name.map_or_else(|| format!("{}{own_name}", self.0.name), str::to_owned);
         let parameter = Parameter::new(&self.0.store, &self.0.decay_rate, full_name, shape, rows)?;
-        init.prepare_for(&parameter)?.write(&parameter)?;
+        fill(&parameter)?;
         owners[0].parameter_names.count(name);
         owners.iter_mut().for_each(|contents| contents.parameters.push(parameter.clone()));
         Ok(parameter)

@@ -3,6 +3,8 @@
 mod clusters;
 mod collection;
 mod dict;
+mod embeddings;
+mod file;
 mod gradient_check;
 mod init;
 mod rnn;
@@ -12,6 +14,8 @@ mod trainer;
 pub use clusters::{Clusters, Factoring};
 pub use collection::Model;
 pub use dict::Dict;
+pub use embeddings::Embeddings;
+pub use file::{Entry, Format, Loader, Saver};
 pub use gradient_check::GradientReport;
 pub use init::Init;
 pub use rnn::{Cell, Dropout, Rnn, Tree, TreeLstm};

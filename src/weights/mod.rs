@@ -13,6 +13,7 @@ mod arithmetic;
 mod decay;
 mod held;
 mod lease;
+mod snapshot;
 mod touched;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,6 +24,7 @@ pub(crate) use decay::DecayRate;
 pub(crate) use held::HeldStores;
 pub(crate) use lease::Lease;
 use lease::Leases;
+pub(crate) use snapshot::Snapshot;
 pub(crate) use touched::Touched;
 
 use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, Slab};

@@ -6,6 +6,7 @@ mod common;
 mod builders;
 mod core;
 mod elementwise;
+mod files;
 mod graph;
 mod structured;
 mod training;

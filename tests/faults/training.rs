@@ -45,6 +45,15 @@ fn wd_set_value() -> Result<()> {
 }
 
 #[test]
+fn wd_populate() -> Result<()> {
+    let (model, mut trainer, both) = halving()?;
+    let saved = model.to_bytes(dynet_rs::Format::Text)?;
+    trainer.update()?;
+    model.populate_from_bytes(&saved)?;
+    expect_in_graph(&both, 1.0)
+}
+
+#[test]
 fn wd_frozen() -> Result<()> {
     let (_, mut trainer, both) = halving()?;
     both.iter().for_each(|p| p.set_trainable(false));

@@ -243,6 +243,19 @@ class ParameterCollection {
 
 class Model : public ParameterCollection {};
 
+inline void save_dynet_model(std::string filename, ParameterCollection* model) {
+  DYNET_ARG_CHECK(model, "save_dynet_model: the model is null")
+  const dynet_rs::Owned<dy_saver> saver(dynet_rs::get<dy_saver*>(dy_saver_create, filename.c_str(), DY_FORMAT_TEXT));
+  dynet_rs::check(dy_saver_save_model(saver.get(), model->handle(), "/model"));
+  dynet_rs::check(dy_saver_close(saver.get()));
+}
+
+inline void load_dynet_model(std::string filename, ParameterCollection* model) {
+  DYNET_ARG_CHECK(model, "load_dynet_model: the model is null")
+  const dynet_rs::Owned<dy_loader> loader(dynet_rs::get<dy_loader*>(dy_loader_open, filename.c_str()));
+  dynet_rs::check(dy_loader_populate_model(loader.get(), model->handle(), "/model"));
+}
+
 }  // namespace dynet
 
 #endif

@@ -44,6 +44,10 @@
 namespace dynet_rs {
 
 struct Free {
+  void operator()(dy_dict* dict) const { dy_dict_free(dict); }
+  void operator()(dy_embeddings* embeddings) const { dy_embeddings_free(embeddings); }
+  void operator()(dy_loader* loader) const { dy_loader_free(loader); }
+  void operator()(dy_saver* saver) const { dy_saver_free(saver); }
   void operator()(dy_error* error) const { dy_error_free(error); }
   void operator()(dy_graph* graph) const { dy_graph_free(graph); }
   void operator()(dy_model* model) const { dy_model_free(model); }
