@@ -59,9 +59,11 @@ TEXT ?= examples/data/alice.txt
 demo: $(PROGRAMS)/examples/char_lm
 	$< "$(TEXT)"
 
-# DATA is a folder of corpora, and DYNET lists builds of benches/workloads.cc against DyNet.
-bench: $(PROGRAMS)/benches/workloads
-	$(PYTHON) benches/compare.py --ours $< $(if $(DATA),--data "$(DATA)") $(addprefix --dynet ,$(DYNET)) $(BENCH_FLAGS)
+# SUITE is workloads or others. DATA is a folder of corpora, and DYNET lists builds of the suite against DyNet.
+SUITE ?= workloads
+bench: $(PROGRAMS)/benches/$(SUITE)
+	$(PYTHON) benches/compare.py benches/$(SUITE).txt --ours $< \
+		$(if $(DATA),--data "$(DATA)") $(addprefix --dynet ,$(DYNET)) $(BENCH_FLAGS)
 
 test: test-rust test-exports test-native test-install
 

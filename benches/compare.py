@@ -67,10 +67,10 @@ def compare(args: argparse.Namespace, data: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, help="one case a line: name mode batch steps")
     parser.add_argument("--ours", required=True, help="the program linked against dynet-rs")
     parser.add_argument("--dynet", action="append", default=[], help="the program linked against DyNet; repeatable")
     parser.add_argument("--data", type=Path, help="a folder of corpora; by default, random ones are made")
-    parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("cases.txt"))
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
