@@ -74,40 +74,64 @@ impl Rule {
         }
     }
 
-    /// Advances the moments, and returns two factors whose product is the weight's step.
+    /// Gives the rule's arithmetic to `pass`, so that each rule gets a loop with none of the others' code.
     #[inline(always)]
-    pub fn step<R: Real>(self, gradient: R, moments: &mut [R; MAX_MOMENTS]) -> (R, f32) {
-        let square = gradient * gradient;
+    pub fn run<R: Real>(self, pass: impl Sweep<R>) {
+        macro_rules! sweep {
+            ($count:literal, $gradient:ident, $moments:ident => $step:expr) => {
+                pass.run::<$count>(
+                    #[inline(always)]
+                    move |$gradient, $moments| $step,
+                )
+            };
+        }
         match self {
-            Self::Sgd { rate } => (gradient, -rate),
+            Self::Sgd { rate } => sweep!(0, gradient, _moments => (gradient, -rate)),
             Self::Momentum { rate, momentum } | Self::Exponentiated { rate, momentum } => {
-                moments[0] =
-                    moments[0].mul_add(gradient.constant(momentum), gradient * gradient.constant(-rate)).flushed();
-                (moments[0], 1.0)
+                sweep!(1, gradient, moments => {
+                    moments[0] = velocity(moments[0], gradient, rate, momentum);
+                    (moments[0], 1.0)
+                })
             }
-            Self::Adagrad { rate, epsilon } => {
-                moments[0] = (moments[0] + square).flushed();
+            Self::Adagrad { rate, epsilon } => sweep!(1, gradient, moments => {
+                moments[0] = (moments[0] + gradient * gradient).flushed();
                 (gradient / (moments[0] + gradient.constant(epsilon)).sqrt(), -rate)
-            }
-            Self::Adadelta { rho, epsilon } => {
+            }),
+            Self::Adadelta { rho, epsilon } => sweep!(2, gradient, moments => {
                 let epsilon = gradient.constant(epsilon);
-                moments[0] = running_mean(moments[0], square, rho);
+                moments[0] = running_mean(moments[0], gradient * gradient, rho);
                 let step = gradient * ((moments[1] + epsilon) / (moments[0] + epsilon)).sqrt();
                 moments[1] = running_mean(moments[1], step * step, rho);
                 (step, -1.0)
-            }
-            Self::RmsProp { rate, rho, epsilon } => {
-                moments[0] = running_mean(moments[0], square, rho);
+            }),
+            Self::RmsProp { rate, rho, epsilon } => sweep!(1, gradient, moments => {
+                moments[0] = running_mean(moments[0], gradient * gradient, rho);
                 (gradient / (moments[0] + gradient.constant(epsilon)).sqrt(), -rate)
-            }
-            Self::Adam { rate, beta1, beta2, epsilon } | Self::Amsgrad { rate, beta1, beta2, epsilon } => {
+            }),
+            Self::Adam { rate, beta1, beta2, epsilon } => sweep!(2, gradient, moments => {
                 moments[0] = running_mean(moments[0], gradient, beta1);
-                moments[1] = running_mean(moments[1], square, beta2);
-                moments[2] = if self.moments() == 3 { moments[2].larger(moments[1]) } else { moments[1] };
+                moments[1] = running_mean(moments[1], gradient * gradient, beta2);
+                (moments[0] / (moments[1].sqrt() + gradient.constant(epsilon)), -rate)
+            }),
+            Self::Amsgrad { rate, beta1, beta2, epsilon } => sweep!(3, gradient, moments => {
+                moments[0] = running_mean(moments[0], gradient, beta1);
+                moments[1] = running_mean(moments[1], gradient * gradient, beta2);
+                moments[2] = moments[2].larger(moments[1]);
                 (moments[0] / (moments[2].sqrt() + gradient.constant(epsilon)), -rate)
-            }
+            }),
         }
     }
+}
+
+/// A backend's loop over the weights.
+pub(crate) trait Sweep<R> {
+    /// `step` takes a gradient, advances the moments, and returns two factors whose product is the weight's step.
+    fn run<const MOMENTS: usize>(self, step: impl Copy + Fn(R, &mut [R; MOMENTS]) -> (R, f32));
+}
+
+#[inline(always)]
+pub(crate) fn velocity<R: Real>(last: R, gradient: R, rate: f32, momentum: f32) -> R {
+    last.mul_add(gradient.constant(momentum), gradient * gradient.constant(-rate)).flushed()
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! The two passes of a trainer: the gradient's norm, and the fused update.
 
 use super::simd::{Chunk, Run, Simd, Vector, for_chunks, vectorized};
-use crate::backend::rule::{MAX_MOMENTS, Real};
+use crate::backend::rule::{Real, Sweep, velocity};
 use crate::backend::{Rule, Scaling, Update, UpdateSpan};
 
 /// Vectors summed side by side, to hide the latency of the additions.
@@ -44,61 +44,61 @@ unsafe fn sum_of_squares<S: Simd>(simd: S, values: *const f32, len: usize) -> f3
 
 pub unsafe fn apply<S: Simd>(simd: S, update: &Update, spans: &[UpdateSpan]) {
     let Update { rule, gradient_scale } = *update;
-    // One arm for each rule, so that each gets a loop without the others' code.
-    vectorized!(simd, {
-        match rule {
-            Rule::Sgd { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Momentum { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Adagrad { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Adadelta { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::RmsProp { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Adam { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Amsgrad { .. } => apply_rule(simd, rule, gradient_scale, spans),
-            Rule::Exponentiated { .. } => {
-                for &span in spans {
-                    exponentiate(simd, rule, gradient_scale, span);
-                }
+    match rule {
+        Rule::Exponentiated { rate, momentum } => vectorized!(simd, {
+            for &span in spans {
+                exponentiate(simd, [rate, momentum], gradient_scale, span);
             }
-        }
-    });
+        }),
+        _ => rule.run(Spans { simd, gradient_scale, spans }),
+    }
 }
 
-#[inline(always)]
-unsafe fn apply_rule<S: Simd>(simd: S, rule: Rule, gradient_scale: f32, spans: &[UpdateSpan]) {
-    for &span in spans {
-        let (run, weights) = (Run::new(simd, span.len), span.weights.ptr());
-        if span.decay.is_none() {
-            for_chunks!(chunk in run => {
-                let (weight, (direction, size)) = advance(simd, chunk, rule, gradient_scale, span);
-                chunk.store(weights, direction.mul_add(simd.splat(size), weight));
-            });
-        } else {
-            for_chunks!(chunk in run => {
-                let (weight, step) = advance(simd, chunk, rule, gradient_scale, span);
-                chunk.store(weights, span.decay.apply(weight, step));
-            });
-        }
+/// Made only by `apply`, whose caller vouches for the spans.
+struct Spans<'a, S> {
+    simd: S,
+    gradient_scale: f32,
+    spans: &'a [UpdateSpan],
+}
+
+impl<S: Simd> Sweep<Vector<S>> for Spans<'_, S> {
+    #[inline(always)]
+    fn run<const MOMENTS: usize>(self, step: impl Copy + Fn(Vector<S>, &mut [Vector<S>; MOMENTS]) -> (Vector<S>, f32)) {
+        let Self { simd, gradient_scale, spans } = self;
+        vectorized!(simd, {
+            for &span in spans {
+                let decays = !span.decay.is_none();
+                // SAFETY: as `Spans` says.
+                unsafe {
+                    for_chunks!(chunk in Run::new(simd, span.len) => {
+                        let (weight, step) = advance(simd, chunk, step, gradient_scale, span);
+                        let changed = if decays { span.decay.apply(weight, step) } else { step.0.mul_add(simd.splat(step.1), weight) };
+                        chunk.store(span.weights.ptr(), changed);
+                    });
+                }
+            }
+        });
     }
 }
 
 /// Does all of an update but the change to the weights. Returns them, and the factors of their step.
 #[inline(always)]
-unsafe fn advance<S: Simd>(
+unsafe fn advance<S: Simd, const MOMENTS: usize>(
     simd: S,
     chunk: Chunk<S>,
-    rule: Rule,
+    step: impl Fn(Vector<S>, &mut [Vector<S>; MOMENTS]) -> (Vector<S>, f32),
     gradient_scale: f32,
     UpdateSpan { weights, gradients, moments, previous, .. }: UpdateSpan,
 ) -> (Vector<S>, (Vector<S>, f32)) {
     let zero = simd.splat(0.0);
-    let mut state = [zero; MAX_MOMENTS];
-    for moment in 0..rule.moments() {
+    let mut state = [zero; MOMENTS];
+    for moment in 0..MOMENTS {
         state[moment] = chunk.load(moments[moment].ptr());
     }
     let weight = chunk.load(weights.ptr());
-    let step = rule.step(chunk.load(gradients.ptr()) * simd.splat(gradient_scale), &mut state);
+    let step = step(chunk.load(gradients.ptr()) * simd.splat(gradient_scale), &mut state);
     chunk.store(gradients.ptr(), zero);
-    for moment in 0..rule.moments() {
+    for moment in 0..MOMENTS {
         chunk.store(moments[moment].ptr(), state[moment]);
     }
     if !previous.is_null() {
@@ -109,11 +109,14 @@ unsafe fn advance<S: Simd>(
 
 /// The largest step among the weights that are not 0 is taken from all, so that the sum neither overflows nor vanishes.
 #[inline(always)]
-unsafe fn exponentiate<S: Simd>(simd: S, rule: Rule, gradient_scale: f32, span: UpdateSpan) {
+unsafe fn exponentiate<S: Simd>(simd: S, [rate, momentum]: [f32; 2], gradient_scale: f32, span: UpdateSpan) {
     let (run, weights, zero) = (Run::new(simd, span.len), span.weights.ptr(), simd.splat(0.0));
     let mut largest = simd.splat(f32::MIN);
     for_chunks!(chunk in run => {
-        let (weight, (step, _)) = advance(simd, chunk, rule, gradient_scale, span);
+        let (weight, (step, _)) = advance(simd, chunk, #[inline(always)] |gradient, [last]: &mut [_; 1]| {
+            *last = velocity(*last, gradient, rate, momentum);
+            (*last, 1.0)
+        }, gradient_scale, span);
         largest = largest.or_else(weight.equals(zero), largest.max(step));
     });
     let (largest, mut sum) = (simd.splat(largest.largest()), zero);

@@ -114,6 +114,10 @@ impl Tiles<'_> {
 
 #[inline(always)]
 unsafe fn run<S: Simd, const V: usize, const N: usize, const MASKED: bool>(simd: S, tiles: &Tiles<'_>) {
+    // Tiles that no plan asks for are not compiled.
+    if const { V > S::REGISTERS / 8 && N > 2 } {
+        unreachable!("the tile does not fit in the registers");
+    }
     vectorized!(simd, {
         for tile in 0..tiles.columns.count {
             let columns = tiles.columns::<N>(tile);
