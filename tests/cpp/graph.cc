@@ -138,7 +138,7 @@ struct CheckedGraph : ComputationGraph {
 
 static void validity_restricted() {
   CheckedGraph cg;
-  const Expression x = input(cg, {3}, {1, 2, 3}), scores = log_softmax(x + input(cg, {3}, {0, 0, -INFINITY}));
+  const Expression x = input(cg, {3}, {1, 2, 3}), scores = log_softmax(x, {0, 1});
   CHECK_NEAR(values(scores + 1), {-0.313262f, 0.6867383f, -INFINITY});
   CHECK_NEAR(values(softmax(x + input(cg, {3}, {0, -INFINITY, -INFINITY}))), {1, 0, 0});
   CHECK_THROWS(std::runtime_error, "negate: NaN or Inf", -scores);

@@ -44,6 +44,12 @@ static void tools() {
   CHECK_NEAR(as_vector(top), {3, 1, 4.5, 3});
   CHECK_THROWS(std::invalid_argument, "4 largest", TensorTools::topk(matrix, 0, 4));
 
+  Floats maxima(2), totals(2);
+  Tensor maxima_view = view({2}, maxima), totals_view = view({2}, totals);
+  TensorTools::logsumexp(matrix, maxima_view, totals_view);
+  CHECK_NEAR(maxima, {3, 4.5});
+  CHECK_NEAR(totals[1], std::log(std::exp(4.5) + std::exp(3.0) + 1));
+
   TensorTools::clip(matrix, -1, 4);
   TensorTools::accumulate(matrix, matrix);
   TensorTools::scale(matrix, 0.5, 1);

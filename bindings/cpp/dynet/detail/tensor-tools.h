@@ -175,6 +175,14 @@ struct TensorTools {
     run.store(run(dy_floor, run(dy_add_scalar, run.input(tensor), p), false), tensor);
   }
 
+  // Writes the maxima along `axis` to `maxima`, and the logarithms of the sums of exponentials to `result`.
+  static void logsumexp(const Tensor& tensor, Tensor& maxima, Tensor& result, unsigned axis = 0) {
+    const dynet_rs::Calculation run;
+    const dy_expr x = run.input(tensor);
+    run.store(run(dy_max_dim, x, axis), maxima);
+    run.store(run(dy_logsumexp_dim, x, axis), result);
+  }
+
   // The `count` largest values along `axis`, largest first, and their positions. The results own their memory.
   static std::pair<Tensor, IndexTensor> topk(const Tensor& tensor, unsigned axis = 0, unsigned count = 1) {
     DYNET_ARG_CHECK(count >= 1 && count <= tensor.d[axis],
@@ -219,6 +227,10 @@ struct TensorTools {
   template <class AnyDevice>
   static void accumulate_dev(const AnyDevice&, Tensor& to, const Tensor& from) {
     accumulate(to, from);
+  }
+  template <class AnyDevice>
+  static void logsumexp_dev(const AnyDevice&, const Tensor& tensor, Tensor& maxima, Tensor& result, unsigned axis = 0) {
+    logsumexp(tensor, maxima, result, axis);
   }
   template <class AnyDevice>
   static IndexTensor argmax_dev(const AnyDevice&, const Tensor& tensor, unsigned axis = 0, unsigned count = 1) {
