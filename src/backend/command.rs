@@ -169,6 +169,7 @@ pub(crate) enum Command {
         block: Block,
     },
     /// Runs `Operands::programs[program]` on `len` values of each column. `ports` is a run of `Operands::ports`.
+    /// Only a program with one store may write memory that it also reads.
     Map {
         program: u32,
         ports: Span,

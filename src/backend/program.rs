@@ -55,7 +55,9 @@ pub(crate) struct Instruction {
 
 #[derive(Debug)]
 pub(crate) struct Program {
+    /// It starts with its constants, whose registers nothing else writes.
     pub code: Vec<Instruction>,
+    pub constants: usize,
     pub registers: usize,
     /// A bit for each port that the code reads or writes.
     pub ports_used: u64,
@@ -173,11 +175,15 @@ impl Recorder {
             }
         }
 
-        let mut program = Program { code: Vec::new(), registers: 0, ports_used: 0 };
+        let mut program = Program { code: Vec::new(), constants: 0, registers: 0, ports_used: 0 };
         let mut register_of = vec![0; steps.len()];
         let mut busy_until: Vec<usize> = Vec::new();
-        for (id, step) in steps.iter().enumerate() {
+        let is_constant = |id: usize| matches!(steps[id].action, Action::Compute(Scalar::Constant(_)));
+        let (constants, others): (Vec<_>, Vec<_>) = (0..steps.len()).partition(|&id| is_constant(id));
+        for (id, step) in constants.into_iter().chain(others).map(|id| (id, steps[id])) {
             let (Some(until), Action::Compute(scalar)) = (last_read[id], step.action) else { continue };
+            let until = if is_constant(id) { usize::MAX } else { until };
+            program.constants += usize::from(is_constant(id));
             let from = step.from.map(|arg| register_of[source(&steps, arg)]);
             let to = busy_until.iter().position(|&busy| busy <= id).unwrap_or(busy_until.len());
             busy_until.resize(busy_until.len().max(to + 1), 0);

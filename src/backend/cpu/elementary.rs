@@ -18,11 +18,13 @@ const GAMMA_SHIFT: u8 = 8;
 /// A power series with the given coefficients, lowest first.
 #[inline(always)]
 fn series<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut sum = coefficients[N - 1];
-    for power in (0..N - 1).rev() {
-        sum = sum * x + coefficients[power];
+    // The even and the odd powers are summed apart, which halves the chain of dependent steps.
+    let (square, mut sums) = (x * x, [0.0; 2]);
+    for power in (0..N).rev() {
+        sums[power % 2] =
+            if power + 2 < N { sums[power % 2] * square + coefficients[power] } else { coefficients[power] };
     }
-    sum
+    sums[0] + x * sums[1]
 }
 
 #[inline(always)]
@@ -60,7 +62,7 @@ fn exp(x: f64) -> f32 {
 
 /// With the special cases of C's `powf`.
 #[inline(always)]
-pub fn pow(x: f32, y: f32) -> f32 {
+fn pow_of_one(x: f32, y: f32) -> f32 {
     let exponent = f64::from(y) * ln(f64::from(x.abs()));
     let size = exp(if (y == 0.0) | (x.abs() == 1.0) { 0.0 } else { exponent });
     let (is_whole, is_even) = (y.floor() == y, (0.5 * y).floor() == 0.5 * y);
@@ -167,7 +169,7 @@ impl Shifted {
 
 /// The logarithm of the absolute value of the gamma function.
 #[inline(always)]
-pub fn ln_gamma(x: f32) -> f32 {
+fn ln_gamma_of_one(x: f32) -> f32 {
     const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
     let Shifted { argument, product, fraction, .. } = Shifted::new(x);
     let inverse = 1.0 / argument;
@@ -183,7 +185,7 @@ pub fn ln_gamma(x: f32) -> f32 {
 
 /// The derivative of `ln_gamma`.
 #[inline(always)]
-pub fn digamma(x: f32) -> f32 {
+fn digamma_of_one(x: f32) -> f32 {
     let Shifted { argument, product, slope, fraction } = Shifted::new(x);
     let inverse = 1.0 / argument;
     let square = inverse * inverse;
@@ -192,4 +194,20 @@ pub fn digamma(x: f32) -> f32 {
     let reflection = PI * small_sin(PI * (0.5 - fraction.abs())) / small_sin(PI * fraction);
     let value = if x < 0.0 { value - reflection } else { value } as f32;
     if x == f32::INFINITY { x } else { value }
+}
+
+/// A function passed by its name would be called through a wrapper that is neither inlined nor vectorised.
+macro_rules! lane_by_lane {
+    ($($name:ident($first:ident $(, $other:ident)?) = $lanes:ident($function:ident);)*) => {$(
+        #[inline(always)]
+        pub fn $name<S: Simd>($first: Vector<S> $(, $other: Vector<S>)?) -> Vector<S> {
+            $first.$lanes($($other,)? #[inline(always)] |$first $(, $other)?| $function($first $(, $other)?))
+        }
+    )*};
+}
+
+lane_by_lane! {
+    pow(x, y) = zip_lanes(pow_of_one);
+    ln_gamma(x) = map_lanes(ln_gamma_of_one);
+    digamma(x) = map_lanes(digamma_of_one);
 }
