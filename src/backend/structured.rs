@@ -77,6 +77,21 @@ pub(crate) enum Structured {
         from: Table,
         to: Target,
     },
+    /// The logarithm of the sum of each lane's exponentials. `shares`, which is like the input, gets the lane's softmax.
+    /// Where the largest value is infinite it is the result, and the shares are 0.
+    LogSumExp {
+        lanes: Lanes,
+        inputs: Table,
+        outputs: Table,
+        shares: Table,
+    },
+    /// Each share times the gradient of its lane.
+    LogSumExpBackward {
+        lanes: Lanes,
+        shares: Table,
+        gradients: Table,
+        to: Target,
+    },
     /// Probabilities from scores: the softmax under upper `bounds`, or with none the sparsemax.
     /// A weight is `AT_BOUND`, or else the probability itself, or for the sparsemax 1 where that is not 0.
     Simplex {

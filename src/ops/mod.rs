@@ -162,6 +162,7 @@ operations! {
     select::Gather,
     select::SpreadRows,
     simplex::Simplex,
+    softmax::LogSumExp,
     softmax::Softmax,
     softmax::SoftmaxLoss,
     sparse::OneHot,

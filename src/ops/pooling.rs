@@ -74,12 +74,6 @@ impl Builder {
             &shape.without_axes(1 << axis)?,
         )
     }
-
-    /// The largest value along `axis`, which keeps a size of 1. It is for shifting scores, and passes no gradient.
-    pub(super) fn shift_along(&mut self, x: Expr, axis: usize) -> Result<Expr> {
-        let x = self.nobackprop(x)?;
-        self.kmax_pooling(x, 1, axis)
-    }
 }
 
 /// Positions are 32 bits wide.

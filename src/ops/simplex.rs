@@ -40,7 +40,7 @@ impl Builder {
             let targets = b.sum_elems(is_target)?;
             // The probabilities minimise a distance, so the loss's gradient through them is zero.
             let fixed = b.nobackprop(x)?;
-            let (probabilities, shift) = (b.sparsemax(fixed)?, b.shift_along(x, 0)?);
+            let (probabilities, shift) = (b.sparsemax(fixed)?, b.kmax_pooling(fixed, 1, 0)?);
             b.map_and_sum(&[x, shift, probabilities, is_target, targets], 1, |x| {
                 let (p, q) = (x[2], x[3] / x[4]);
                 // A score of minus infinity outside the support costs nothing.

@@ -1,7 +1,8 @@
 //! Softmax, log-softmax, the softmax loss and the logarithm of a sum of exponentials.
 
+use super::pooling::lanes;
 use super::{Batch, Builder, Cover, Indices, Of, Operation};
-use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Table, Target, Term};
+use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Structured, Table, Target};
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, Shape};
@@ -15,6 +16,13 @@ pub(crate) struct Softmax {
 /// Its numbers are the right answer for each batch element.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct SoftmaxLoss;
+
+/// It saves the softmax along `axis`, whose size is `len`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct LogSumExp {
+    axis: u8,
+    len: u32,
+}
 
 impl Builder {
     /// The softmax along `axis`.
@@ -56,17 +64,11 @@ impl Builder {
 
     /// The logarithm of the sum of the exponentials along `axis`, which the result loses. It does not overflow.
     pub fn logsumexp_dim(&mut self, x: Expr, axis: usize) -> Result<Expr> {
-        // Where the largest value is not finite it is the result, and no gradient flows.
-        fn is_finite(x: Term<'_>) -> Term<'_> {
-            x.abs().at_most(x.constant(f32::MAX))
-        }
         self.build("logsumexp_dim", &[x], |b| {
-            let shift = b.shift_along(x, axis)?;
-            let sum = b.map_and_sum(&[x, shift], 1 << axis, |x| {
-                is_finite(x[1]).select(x[0] - x[1], x[0].constant(0.0)).exp()
-            })?;
-            let shift = b.reshape(shift, b.shape(sum)?)?;
-            b.map(&[sum, shift], |x| x[0].ln() + x[1])
+            let shape = b.shape_ref(x)?;
+            shape.check_axis(axis)?;
+            let op = LogSumExp { axis: axis as u8, len: shape.dim(axis) as u32 };
+            b.node(op, &[x], 0, |op, x| x[0].without_axes(1 << op.axis))
         })
     }
 
@@ -131,5 +133,25 @@ impl Operation for SoftmaxLoss {
             len: batch.arg_shape(0).rows(),
         };
         batch.emit(command)
+    }
+}
+
+impl Operation for LogSumExp {
+    fn saved(&self, result: &Shape) -> usize {
+        result.element_size() * self.len as usize
+    }
+
+    fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let (lanes, shares) =
+            (lanes(batch.arg_shape(0), self.axis.into()), batch.table(Of::Saved(self.saved(batch.shape())))?);
+        let (inputs, outputs) = (batch.table(Of::Arg(0))?, batch.table(Of::Output)?);
+        batch.emit(Command::Structured(Structured::LogSumExp { lanes, inputs, outputs, shares }))
+    }
+
+    fn backward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let (lanes, shares) =
+            (lanes(batch.arg_shape(0), self.axis.into()), batch.table(Of::Saved(self.saved(batch.shape())))?);
+        let (gradients, to) = (batch.table(Of::Gradient)?, batch.target(0, Cover::Whole)?);
+        batch.emit(Command::Structured(Structured::LogSumExpBackward { lanes, shares, gradients, to }))
     }
 }

@@ -121,7 +121,7 @@ fn widened(values: &[f32]) -> Vec<f64> {
 
 #[test]
 fn long_circular_convolutions_agree_with_the_plain_sums() {
-    for len in [300, 2051, 4096] {
+    for len in [300, 2048, 4099] {
         let [u, v] = [1, 2].map(|seed| Random(seed).values(len));
         let expected = [-1, 1].map(|sign| circular(&widened(&u), &widened(&v), sign));
         for graph in &mut Device::cpu_variants().unwrap().into_iter().map(Graph::on).collect::<Vec<_>>() {

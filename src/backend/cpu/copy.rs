@@ -12,6 +12,7 @@ pub unsafe fn blocks<S: Simd>(simd: S, from: &[Addr], to: &[Addr], accumulate: b
     let Block { extents: [len, count], from_steps, to_steps } = *block;
     let contiguous = from_steps[0] == 1 && to_steps[0] == 1;
     match len {
+        1 => return short_runs::<S, 1>(simd, from, to, accumulate, block),
         2 if contiguous => return short_runs::<S, 2>(simd, from, to, accumulate, block),
         3 if contiguous => return short_runs::<S, 3>(simd, from, to, accumulate, block),
         4 if contiguous => return short_runs::<S, 4>(simd, from, to, accumulate, block),
@@ -29,7 +30,7 @@ pub unsafe fn blocks<S: Simd>(simd: S, from: &[Addr], to: &[Addr], accumulate: b
         for (from, to) in from.iter().zip(to) {
             for outer in 0..count {
                 let (from, to) = (from.ptr().add(outer * from_steps[1]), to.ptr().add(outer * to_steps[1]));
-                if contiguous && len > 1 {
+                if contiguous {
                     for_chunks!(chunk in run => { chunk.write(to, accumulate, chunk.load(from)) });
                     continue;
                 }
@@ -45,13 +46,16 @@ pub unsafe fn blocks<S: Simd>(simd: S, from: &[Addr], to: &[Addr], accumulate: b
 /// Runs as short as the side of a filter, for which a masked vector costs several times as much.
 unsafe fn short_runs<S: Simd, const N: usize>(simd: S, from: &[Addr], to: &[Addr], accumulate: bool, block: &Block) {
     let (count, from_step, to_step) = (block.extents[1], block.from_steps[1], block.to_steps[1]);
+    let copy = move |from: Addr, to: Addr| {
+        let (values, to) = (*from.ptr().cast::<[f32; N]>(), to.ptr().cast::<[f32; N]>());
+        *to = if accumulate { std::array::from_fn(|i| (*to)[i] + values[i]) } else { values };
+    };
+    if count == 1 {
+        return from.iter().zip(to).for_each(|(&from, &to)| copy(from, to));
+    }
     vectorized!(simd, {
         for (from, to) in from.iter().zip(to) {
-            for outer in 0..count {
-                let values: [f32; N] = *from.ptr().add(outer * from_step).cast();
-                let to = to.ptr().add(outer * to_step).cast::<[f32; N]>();
-                *to = if accumulate { std::array::from_fn(|i| (*to)[i] + values[i]) } else { values };
-            }
+            (0..count).for_each(|outer| copy(from.plus(outer * from_step), to.plus(outer * to_step)));
         }
     });
 }

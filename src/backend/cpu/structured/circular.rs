@@ -11,18 +11,20 @@ use crate::backend::cpu::simd::{MAX_LANES, Run, Simd, for_chunks, vectorized};
 use crate::backend::rule::Real;
 
 /// The longest column that is summed directly, in vectors.
-const MAX_DIRECT_VECTORS: usize = 128;
+const MAX_DIRECT_VECTORS: usize = 256;
 /// Vectors of the result that are summed side by side.
 const TOGETHER: usize = 8;
+/// Factors that are a vector apart read the same vectors of the other column, so this many are taken together.
+const FACTORS: usize = 4;
 
 /// The transform takes only powers of two. Any other length is padded until no sum wraps around.
 fn transform_len(len: usize) -> usize {
     if len.is_power_of_two() { len } else { (2 * len).next_power_of_two() }
 }
 
-/// Room for three complex columns, or for three real ones and the overrun of the direct sums.
+/// Room for three complex columns, or for four real ones and the overrun of the direct sums.
 pub fn workspace(len: usize) -> usize {
-    6 * transform_len(len) + 2 * TOGETHER * MAX_LANES
+    6 * transform_len(len) + 2 * (TOGETHER + FACTORS) * MAX_LANES
 }
 
 pub unsafe fn run<S: Simd>(
@@ -50,18 +52,29 @@ pub unsafe fn run<S: Simd>(
 
 /// Returns where in the workspace the result lies.
 unsafe fn direct<S: Simd>(simd: S, correlates: bool, [left, right]: [&[f32]; 2], workspace: *mut f32) -> *const f32 {
-    let (len, width) = (left.len(), TOGETHER * S::LANES);
-    // With `right` laid out twice, each of its rotations is one run.
-    let (result, twice) = (workspace, workspace.add(len + width));
+    let (len, width, block) = (left.len(), TOGETHER * S::LANES, FACTORS * S::LANES);
+    // With `right` laid out twice, each of its rotations is one run. A convolution is a correlation with `left` reversed.
+    let (result, factors, twice) = (workspace, workspace.add(len + width), workspace.add(2 * len + width + block));
+    *factors = left[0];
+    (1..len).for_each(|i| *factors.add(i) = left[if correlates { i } else { len - i }]);
+    factors.add(len).write_bytes(0, block);
     [twice, twice.add(len)].into_iter().for_each(|to| ptr::copy_nonoverlapping(right.as_ptr(), to, len));
-    twice.add(2 * len).write_bytes(0, width);
+    twice.add(2 * len).write_bytes(0, width + block);
     vectorized!(simd, {
         for start in (0..len).step_by(width) {
             let mut sums = [simd.splat(0.0); TOGETHER];
-            for (i, &factor) in left.iter().enumerate() {
-                let rotation = twice.add(start + if correlates { i } else { len - i });
-                for (vector, sum) in sums.iter_mut().enumerate() {
-                    *sum = simd.load(rotation.add(vector * S::LANES)).mul_add(simd.splat(factor), *sum);
+            for first in (0..len).step_by(block) {
+                for i in first..len.min(first + S::LANES) {
+                    let mut rotation = [simd.splat(0.0); TOGETHER + FACTORS - 1];
+                    for (vector, values) in rotation.iter_mut().enumerate() {
+                        *values = simd.load(twice.add(start + i + vector * S::LANES));
+                    }
+                    for step in 0..FACTORS {
+                        let factor = simd.splat(*factors.add(i + step * S::LANES));
+                        for (vector, sum) in sums.iter_mut().enumerate() {
+                            *sum = rotation[step + vector].mul_add(factor, *sum);
+                        }
+                    }
                 }
             }
             for (vector, sum) in sums.into_iter().enumerate() {

@@ -2,6 +2,7 @@
 
 mod circular;
 mod elimination;
+mod log_sum;
 mod pool;
 mod scan;
 mod simplex;
@@ -35,6 +36,12 @@ pub unsafe fn run<S: Simd>(simd: S, command: &Structured, operands: &Operands<'_
         Structured::Scatter { from, positions, to, len } => pool::scatter([from, positions, to].map(table), len),
         Structured::Scan { lanes, from_end, from, to } => {
             scan::sums(simd, lanes, from_end, [from, to.table].map(table), to.accumulate);
+        }
+        Structured::LogSumExp { lanes, inputs, outputs, shares } => {
+            log_sum::forward(simd, lanes, [inputs, outputs, shares].map(table));
+        }
+        Structured::LogSumExpBackward { lanes, shares, gradients, to } => {
+            log_sum::backward(simd, lanes, [shares, gradients, to.table].map(table), to.accumulate);
         }
         Structured::Simplex { scores, bounds: None, outputs, weights, len } => {
             simplex::sparsemax(simd, [scores, outputs, weights].map(table), len);

@@ -1,7 +1,5 @@
 //! The sparsemax, and the softmax under upper bounds.
 
-use std::slice;
-
 use crate::backend::cpu::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::cpu::softmax::{largest, sum_of_exps};
 use crate::backend::{AT_BOUND, Addr};
@@ -40,27 +38,33 @@ pub unsafe fn sparsemax<S: Simd>(simd: S, [scores, outputs, weights]: [&[Addr]; 
 /// largest free score, since the others may vanish beside a pinned one.
 pub unsafe fn bounded_softmax<S: Simd>(simd: S, [scores, bounds, outputs, weights]: [&[Addr]; 4], len: usize) {
     vectorized!(simd, {
-        let run = Run::new(simd, len);
+        let (run, zero, pin) = (Run::new(simd, len), simd.splat(0.0), simd.splat(AT_BOUND));
         for column in 0..scores.len() {
-            let [scores, bounds] = [scores, bounds].map(|table| slice::from_raw_parts(table[column].ptr(), len));
-            let [output, weights] = [outputs, weights].map(|table| slice::from_raw_parts_mut(table[column].ptr(), len));
-            weights.fill(0.0);
-            let (mut left, mut has_pinned) = (1.0f64, true);
-            while std::mem::take(&mut has_pinned) {
-                for i in 0..len {
-                    output[i] = if weights[i] == AT_BOUND { f32::NEG_INFINITY } else { scores[i] };
+            let [scores, bounds, output, weights] = [scores, bounds, outputs, weights].map(|table| table[column].ptr());
+            for_chunks!(chunk in run => { chunk.store(weights, zero) });
+            let (mut pinned_count, mut left) = (0.0, 1.0f32);
+            loop {
+                for_chunks!(chunk in run => {
+                    let is_pinned = chunk.load(weights).equals(pin);
+                    chunk.store(output, simd.splat(f32::NEG_INFINITY).or_else(is_pinned, chunk.load(scores)));
+                });
+                let sum = sum_of_exps(simd, run, output, largest(simd, run, output).max(f32::MIN), Some(output));
+                let scale = simd.splat(if sum == 0.0 { 0.0 } else { left / sum });
+                let (mut mass, mut count) = (zero, zero);
+                for_chunks!(chunk in run => {
+                    let (share, bound) = (chunk.load(output) * scale, chunk.load(bounds));
+                    // A share that is a NaN stays free, and a bound that is one is reached.
+                    let weight = share.or_else(share.at_most(bound), pin).or_else(share.equals(share), share);
+                    let weight = chunk.pad(pin.or_else(chunk.load(weights).equals(pin), weight), 0.0);
+                    chunk.store(weights, weight);
+                    chunk.store(output, bound.or_else(weight.equals(pin), share));
+                    mass = mass + bound.or_else(weight.equals(pin), zero);
+                    count = count + simd.splat(1.0).or_else(weight.equals(pin), zero);
+                });
+                if count.sum() == pinned_count {
+                    break;
                 }
-                let terms = output.as_mut_ptr();
-                let sum = sum_of_exps(simd, run, terms, largest(simd, run, terms).max(f32::MIN), Some(terms));
-                let scale = if sum == 0.0 { 0.0 } else { left.max(0.0) as f32 / sum };
-                for i in 0..len {
-                    let share = output[i] * scale;
-                    if weights[i] != AT_BOUND && (share > bounds[i] || bounds[i].is_nan()) {
-                        (weights[i], left, has_pinned) = (AT_BOUND, left - f64::from(bounds[i]), true);
-                    }
-                    (output[i], weights[i]) =
-                        if weights[i] == AT_BOUND { (bounds[i], AT_BOUND) } else { (share, share) };
-                }
+                (pinned_count, left) = (count.sum(), (1.0 - mass.sum()).max(0.0));
             }
         }
     });
