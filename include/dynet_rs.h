@@ -396,6 +396,9 @@ typedef struct dy_averaging {
   bool has_weights;
 } dy_averaging;
 
+// Puts up to `capacity` bytes in `to` and returns their number: 0 at the end, and a negative one on a failure.
+typedef ptrdiff_t (*dy_read)(void *context, char *to, size_t capacity);
+
 // Describes a stack of Tree-LSTM layers. The caller keeps the state of each node.
 typedef struct dy_tree_lstm {
   // One of `dy_trees`.
@@ -1601,6 +1604,24 @@ size_t dy_trainer_param_count(const struct dy_trainer *trainer);
 // Gives a pointer to one of `dy_trainer_states` for the model's parameter at `position`, or null if there is none yet.
 // It has the parameter's shape and lives as long as the trainer. Accesses through it take no lock.
 struct dy_error *dy_trainer_state_pointer(struct dy_trainer *trainer, size_t position, int32_t state, float **values);
+
+// Saves the state in DyNet's text format, replacing the file atomically. With the model saved too, training resumes
+// exactly.
+struct dy_error *dy_trainer_save(const struct dy_trainer *trainer, const char *path);
+
+// The same in memory.
+struct dy_error *dy_trainer_to_bytes(const struct dy_trainer *trainer, struct dy_bytes **bytes);
+
+// Loads the state of a trainer with the same method. A failure changes nothing.
+// Parameters are matched by order and size, and any that the file lacks start afresh.
+struct dy_error *dy_trainer_load(struct dy_trainer *trainer, const char *path);
+
+// The same from memory.
+struct dy_error *dy_trainer_load_bytes(struct dy_trainer *trainer, const void *data, size_t size);
+
+// The same from a stream that may go on. If no call of `read` gives more than a line, nothing past the state is
+// taken. `read` must not use the trainer.
+struct dy_error *dy_trainer_load_stream(struct dy_trainer *trainer, dy_read read, void *context);
 
 // The number of parameters and tables in all layers, or 0 if `lstm` is not valid.
 size_t dy_tree_lstm_param_count(const struct dy_tree_lstm *lstm);

@@ -1,12 +1,15 @@
 //! Trainers.
 
+use std::ffi::{c_char, c_void};
+use std::io;
 use std::sync::Mutex;
 
 use super::arguments::{choice, free_handle, into_handle, put, required};
+use super::bytes::{dy_bytes, to_bytes, to_path};
 use super::error::{dy_error, status};
 use super::model::dy_model;
 use super::{done, or_default};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Average, Averaging, Method, Progress, Trainer, TrainerOptions, TrainerState};
 use crate::weights::lock;
 
@@ -43,10 +46,7 @@ fn to_method(method: i32) -> Result<Method> {
     choice("training method", method, &Method::ALL)
 }
 
-pub(super) unsafe fn with_trainer<R>(
-    trainer: *const dy_trainer,
-    body: impl FnOnce(&mut Trainer) -> Result<R>,
-) -> Result<R> {
+unsafe fn with_trainer<R>(trainer: *const dy_trainer, body: impl FnOnce(&mut Trainer) -> Result<R>) -> Result<R> {
     body(&mut lock(&required(trainer)?.0))
 }
 
@@ -246,4 +246,62 @@ pub unsafe extern "C" fn dy_trainer_state_pointer(
     values: *mut *mut f32,
 ) -> *mut dy_error {
     status(|| put(values, || with_trainer(trainer, |t| t.state_pointer(position, to_state(state)?))))
+}
+
+/// Saves the state in DyNet's text format, replacing the file atomically. With the model saved too, training resumes
+/// exactly.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trainer_save(trainer: *const dy_trainer, path: *const c_char) -> *mut dy_error {
+    status(|| with_trainer(trainer, |t| t.save(to_path(path)?)))
+}
+
+/// The same in memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trainer_to_bytes(trainer: *const dy_trainer, bytes: *mut *mut dy_bytes) -> *mut dy_error {
+    status(|| put(bytes, || with_trainer(trainer, |t| t.to_bytes().map(dy_bytes::export))))
+}
+
+/// Loads the state of a trainer with the same method. A failure changes nothing.
+/// Parameters are matched by order and size, and any that the file lacks start afresh.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trainer_load(trainer: *mut dy_trainer, path: *const c_char) -> *mut dy_error {
+    status(|| with_trainer(trainer, |t| t.load(to_path(path)?)))
+}
+
+/// The same from memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trainer_load_bytes(
+    trainer: *mut dy_trainer,
+    data: *const c_void,
+    size: usize,
+) -> *mut dy_error {
+    status(|| with_trainer(trainer, |t| t.load_bytes(to_bytes(data, size)?)))
+}
+
+/// Puts up to `capacity` bytes in `to` and returns their number: 0 at the end, and a negative one on a failure.
+pub type dy_read = Option<unsafe extern "C" fn(context: *mut c_void, to: *mut c_char, capacity: usize) -> isize>;
+
+struct Stream(unsafe extern "C" fn(*mut c_void, *mut c_char, usize) -> isize, *mut c_void);
+
+impl io::Read for Stream {
+    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the caller's function is what the header says.
+        let len = unsafe { self.0(self.1, to.as_mut_ptr().cast(), to.len()) };
+        usize::try_from(len).ok().filter(|&len| len <= to.len()).ok_or_else(|| io::Error::other("the stream failed"))
+    }
+}
+
+fn to_stream(read: dy_read, context: *mut c_void) -> Result<Stream> {
+    read.map(|read| Stream(read, context)).ok_or_else(|| Error::invalid("the function that reads is null"))
+}
+
+/// The same from a stream that may go on. If no call of `read` gives more than a line, nothing past the state is
+/// taken. `read` must not use the trainer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_trainer_load_stream(
+    trainer: *mut dy_trainer,
+    read: dy_read,
+    context: *mut c_void,
+) -> *mut dy_error {
+    status(|| with_trainer(trainer, |t| t.load_stream(to_stream(read, context)?)))
 }

@@ -7,3 +7,4 @@ mod averages;
 mod decay;
 mod parameters;
 mod rules;
+mod saving;

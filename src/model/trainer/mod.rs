@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod average;
+mod file;
 mod method;
 mod trained;
 
