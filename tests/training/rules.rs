@@ -165,6 +165,16 @@ fn exponentiated_gradient_keeps_zeros_and_signs_through_huge_steps() -> Result<(
 }
 
 #[test]
+fn exponentiated_gradient_normalises_a_large_parameter_whole_on_many_threads() -> Result<()> {
+    dynet_rs::set_threads(3)?;
+    let model = Model::new()?;
+    let large = model.add_parameter("", shape("1024,1024"), Init::Constant(1.0))?;
+    Trainer::new(&model, Method::ExponentiatedGradient).update()?;
+    assert!(large.values()?.iter().all(|&value| value == 0.5f32.powi(20)));
+    Ok(())
+}
+
+#[test]
 fn settings_out_of_range_are_refused_and_not_kept() -> Result<()> {
     let mut trainer = Trainer::new(&Model::new()?, Method::AdamW);
     let good = trainer.options();

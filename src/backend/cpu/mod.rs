@@ -29,7 +29,7 @@ use simd::{Simd, with_simd};
 use threads::{Part, Team};
 pub use threads::{set_threads, threads};
 
-use super::{Addr, Arena, Backend, Command, Operands, Scaling, Table, Update, UpdateSpan};
+use super::{Addr, Arena, Backend, Command, Operands, Rule, Scaling, Table, Update, UpdateSpan};
 use crate::error::Result;
 
 impl Addr {
@@ -93,9 +93,12 @@ impl Backend for Cpu {
     }
 
     unsafe fn update(&self, update: &Update, spans: &[UpdateSpan]) -> Result<()> {
-        with_simd!(self.isa, |simd| sharing::update(&Team::new(Addr::NULL), spans, |spans| update::apply(
-            simd, update, spans
-        )));
+        let apply = |spans: &[UpdateSpan]| with_simd!(self.isa, |simd| update::apply(simd, update, spans));
+        match update.rule {
+            // It normalises each span, and sharing would cut them.
+            Rule::Exponentiated { .. } => apply(spans),
+            _ => sharing::update(&Team::new(Addr::NULL), spans, apply),
+        }
         Ok(())
     }
 
