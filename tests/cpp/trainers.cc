@@ -154,7 +154,7 @@ void subclasses_see_the_state() {
 void a_raw_pointer_sees_weight_decay() {
   Problem problem;
   SimpleSGDTrainer trainer(problem.model);
-  L2WeightDecay::of(problem.model.handle()).set_lambda(0.5f);
+  problem.model.get_weight_decay().set_lambda(0.5f);
   trainer.update();
   float* const row = (*problem.table.values())[2].v;
   CHECK_EQUAL(row[0], 0.25f);

@@ -112,6 +112,7 @@ fn a_bad_file_names_its_line_and_changes_nothing() -> Result<()> {
         ("MomentumSGD", "Adam", "line 4: expected #MomentumSGDTrainer#"),
         ("# 2 ", "# 3 ", "line 5: expected the size 2 for /_1"),
         ("# 2 ", "# 2 7 ", "line 5: /_1: expected 2 numbers, found 3"),
+        ("-1.50000000e+00", "nan", "line 6: /_0: a moment is NaN"),
         ("-1.5", "-1,5", "line 6: /_0:"),
         ("+2.50000000e-01", "7", "a decay or momentum must be from 0 to 1, not 7"),
         ("e-01\n", "e-01\n1\n", "line 8: expected the end"),

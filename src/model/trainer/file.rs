@@ -354,6 +354,9 @@ impl Reader<'_> {
         }
         values.try_resize(shape.size(), 0.0)?;
         self.lines.read_numbers(&mut values, name)?;
+        if matches!(state, TrainerState::Moment(_)) && values.iter().any(|value| value.is_nan()) {
+            return Err(self.lines.error(format_args!("{name}: a moment is NaN")));
+        }
         if self.trainer.method.holds_squares(state) && values.iter().any(|&value| value < 0.0) {
             return Err(self.lines.error(format_args!("{name}: a sum of squares is negative")));
         }
