@@ -5,6 +5,8 @@ fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         // A missing MKL must fail the link, not the first product.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,defs");
+        // Worker threads may still be running our code when the host calls dlclose.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libdynet_rs.so.{}", env!("CARGO_PKG_VERSION_MAJOR"));
     }
 }
