@@ -1429,6 +1429,9 @@ dy_expr dy_pickneglogsoftmax_batch(struct dy_graph *graph, dy_expr x, const uint
 // An index that repeats counts once.
 dy_expr dy_restricted_log_softmax(struct dy_graph *graph, dy_expr x, const uint32_t *rows, size_t count);
 
+// The logarithm of the sum of the exponentials of tensors of one shape, element by element. It does not overflow.
+dy_expr dy_logsumexp(struct dy_graph *graph, const dy_expr *xs, size_t count);
+
 // The logarithm of the sum of the exponentials along `axis`, which the result loses. It does not overflow.
 dy_expr dy_logsumexp_dim(struct dy_graph *graph, dy_expr x, size_t axis);
 

@@ -46,6 +46,12 @@ pub unsafe extern "C" fn dy_restricted_log_softmax(
     add_node(graph, |g| g.restricted_log_softmax(x, list(rows, count)?))
 }
 
+/// The logarithm of the sum of the exponentials of tensors of one shape, element by element. It does not overflow.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_logsumexp(graph: *mut dy_graph, xs: *const Expr, count: usize) -> Expr {
+    add_node(graph, |g| g.logsumexp(list(xs, count)?))
+}
+
 /// The logarithm of the sum of the exponentials along `axis`, which the result loses. It does not overflow.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_logsumexp_dim(graph: *mut dy_graph, x: Expr, axis: usize) -> Expr {

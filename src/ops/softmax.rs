@@ -1,6 +1,7 @@
 //! Softmax, log-softmax, the softmax loss and the logarithm of a sum of exponentials.
 
 use super::pooling::lanes;
+use super::sums::check_same_element;
 use super::{Batch, Builder, Cover, Indices, Of, Operation};
 use crate::backend::{Command, SOFTMAX_LOSS_SAVED, Structured, Table, Target};
 use crate::error::{Result, ensure};
@@ -59,6 +60,22 @@ impl Builder {
             let scores = b.select_rows(x, Indices::Fixed(&set))?;
             let logs = b.softmax_of_columns(scores, true)?;
             b.spread_rows(logs, Indices::Fixed(&set), size, f32::NEG_INFINITY)
+        })
+    }
+
+    /// The logarithm of the sum of the exponentials of tensors of one shape, element by element. It does not overflow.
+    pub fn logsumexp(&mut self, xs: &[Expr]) -> Result<Expr> {
+        self.build("logsumexp", xs, |b| {
+            ensure!(!xs.is_empty(), "there is nothing to sum");
+            let (first, mut vectors) = (b.shape(xs[0])?, Vec::new());
+            for &x in xs {
+                let shape = b.shape(x)?;
+                check_same_element(&first, &shape)?;
+                vectors.try_push(b.reshape_if_needed(x, Shape::batched(&[shape.element_size()], shape.batch())?)?)?;
+            }
+            let matrix = b.concatenate(&vectors, 1)?;
+            let result = b.logsumexp_dim(matrix, 1)?;
+            b.reshape_if_needed(result, first.trimmed().with_batch(b.shape_ref(result)?.batch())?)
         })
     }
 

@@ -214,6 +214,7 @@ fn batch_mismatch_sum_average_squared_and_logsumexp() {
     is_refused(&args, |g, x| g.sum(x));
     is_refused(&args, |g, x| g.average(x));
     is_refused(&args, |g, x| g.squared_distance(x[0], x[1]));
+    is_refused(&args, |g, x| g.logsumexp(x));
     is_refused(&args, |g, x| g.max_of(x));
     is_refused(&args, |g, x| g.l1_distance(x[0], x[1]));
     is_refused(&args, |g, x| g.colwise_add(x[0], x[1]));

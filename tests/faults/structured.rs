@@ -85,6 +85,7 @@ fn logsumexp_axis1_wide_batch() {
 
 #[test]
 fn logsumexp_all_minus_inf() {
+    assert_eq!(run(&[("1", &[-INFINITY]), ("1", &[-INFINITY])], |g, x| g.logsumexp(x)).0, [-INFINITY]);
     let rows = run(&[("3,2", &[-INFINITY, -INFINITY, INFINITY, -INFINITY, 1.0, 1.0])], |g, x| g.logsumexp_dim(x[0], 1));
     assert_eq!(rows, (vec![-INFINITY, 1.0, INFINITY], vec![vec![0.0, 0.0, 0.0, 0.0, 1.0, 0.0]]));
     let found =

@@ -45,6 +45,10 @@ pub fn rows() -> Vec<Row> {
     for shapes in ["4 -> 4", "4X2 4X2 -> 4X2", "4 4,1X2 -> 4X2", "1 1 1 1 1 -> 1", "2,9 2,9X3 2,9 -> 2,9X3"] {
         rows.push(row("sum", shapes, |g, x| g.sum(x), total));
     }
+    for shapes in ["4,1 -> 4", "1 1 1 -> 1", "19X2 19,1 -> 19X2", "2,3 2,3X3 2,3 -> 2,3X3"] {
+        let expected = |x: &[Tensor]| total(&x.iter().map(|x| x.exp()).collect::<Vec<_>>()).ln();
+        rows.push(row("logsumexp", shapes, |g, x| g.logsumexp(x), expected));
+    }
     for shapes in ["1 -> 1", "2,2,2X3 -> 1X3", "600 -> 1"] {
         rows.push(row("sum_elems", shapes, |g, x| g.sum_elems(x[0]), |x| sum_elems(&x[0])));
     }

@@ -49,6 +49,12 @@ inline Expression log_softmax(const Expression& x) { return dynet_rs::node(dy_lo
 inline Expression log_softmax(const Expression& x, const std::vector<unsigned>& restriction) {
   return dynet_rs::node(dy_restricted_log_softmax, x, restriction.data(), restriction.size());
 }
+inline Expression logsumexp(const std::initializer_list<Expression>& xs) {
+  return dynet_rs::list_node("logsumexp", dy_logsumexp, xs);
+}
+inline Expression logsumexp(const std::vector<Expression>& xs) {
+  return dynet_rs::list_node("logsumexp", dy_logsumexp, xs);
+}
 inline Expression logsumexp_dim(const Expression& x, unsigned axis) {
   return dynet_rs::node(dy_logsumexp_dim, x, axis);
 }
