@@ -101,3 +101,5 @@ lint:
 
 clean:
 	$(CARGO) clean
+
+include bindings/dynet_c/rules.mk
