@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the library, the headers, and the files for pkg-config and CMake. `make install` runs it.
+# Installs the library and the libdynet_c.so beside it, their headers, and the files for pkg-config and CMake.
+# `make install` runs it.
 set -eu
 library=$1
 version=$2
@@ -9,24 +10,31 @@ root=$(dirname "$0")/..
 lib=$prefix/lib
 include=$prefix/include
 
-if { [ -e "$lib/libdynet.so" ] || [ -e "$include/dynet" ]; } && [ ! -e "$include/dynet_rs.h" ]; then
-  echo "$prefix holds DyNet, whose files this would replace. Choose another PREFIX, or remove DyNet first." >&2
-  exit 1
-fi
+for taken in "$lib/libdynet.so" "$lib/libdynet_c.so" "$include/dynet" "$include/dynet_c"; do
+  if [ -e "$taken" ] && [ ! -e "$include/dynet_rs.h" ]; then
+    echo "$prefix holds DyNet, whose files this would replace. Choose another PREFIX, or remove DyNet first." >&2
+    exit 1
+  fi
+done
 
-install -d "$lib/pkgconfig" "$lib/cmake/dynet_rs" "$include/dynet/detail"
+install -d "$lib/pkgconfig" "$lib/cmake/dynet_rs" "$include/dynet/detail" "$include/dynet_c"
 install -m 644 "$root/include/dynet_rs.h" "$include"
 install -m 644 "$root"/bindings/cpp/dynet/*.h "$include/dynet"
 install -m 644 "$root"/bindings/cpp/dynet/detail/*.h "$include/dynet/detail"
+install -m 644 "$root"/bindings/dynet_c/include/dynet_c/*.h "$include/dynet_c"
 
-install -m 755 "$library" "$lib/libdynet_rs.so.$version"
-ln -sf "libdynet_rs.so.$version" "$lib/$soname"
-ln -sf "$soname" "$lib/libdynet_rs.so"
+major=${soname##*.}
+for name in libdynet_rs.so libdynet_c.so; do
+  install -m 755 "$(dirname "$library")/$name" "$lib/$name.$version"
+  ln -sf "$name.$version" "$lib/$name.$major"
+  ln -sf "$name.$major" "$lib/$name"
+done
 ln -sf "$soname" "$lib/libdynet.so"
 
 umask 022
-fill_in() { sed "s/@VERSION@/$version/; s/@SONAME@/$soname/" "$root/packaging/$1.in" >"$lib/$2/$1"; }
+fill_in() { sed "s/@VERSION@/$version/; s/@MAJOR@/$major/" "$root/packaging/$1.in" >"$lib/$2/$1"; }
 fill_in dynet_rs.pc pkgconfig
+fill_in dynet_c.pc pkgconfig
 fill_in dynet_rsConfig.cmake cmake/dynet_rs
 fill_in dynet_rsConfigVersion.cmake cmake/dynet_rs
 
