@@ -1,4 +1,4 @@
-//! The part of `dynet_rs.h` that this crate uses. `tests/headers.rs` fails when the two differ.
+//! The part of `dynet_rs.h` that this crate uses. `tests/dynet_c_headers.rs` fails when the two differ.
 
 use std::ffi::c_char;
 

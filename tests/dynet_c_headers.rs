@@ -1,4 +1,5 @@
-//! The committed headers are what cbindgen makes of the source, and the source agrees with the engine's header.
+//! The headers of `bindings/dynet_c` are what cbindgen makes of its source, which agrees with the engine's header.
+//! In that crate, this test would compile cbindgen a second time with other features.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -42,7 +43,7 @@ const LINKAGE: &str = r#"
 #define DYNET_C_API DYNET_C_EXTERN DYNET_C_EXPORT"#;
 
 fn in_crate(path: impl AsRef<Path>) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("bindings/dynet_c").join(path)
 }
 
 fn generate(config: Config, module: Option<&str>) -> String {
