@@ -11,6 +11,11 @@ pub(crate) trait TryGrow<T> {
     where
         T: Clone;
 
+    /// Lengthens it to `len` if it is shorter.
+    fn try_grow_to(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone;
+
     /// Replaces the contents by `len` copies of `filler`.
     fn try_refill(&mut self, len: usize, filler: T) -> Result<()>
     where
@@ -43,6 +48,14 @@ impl<T> TryGrow<T> for Vec<T> {
         self.try_reserve(len.saturating_sub(self.len()))?;
         self.resize(len, filler);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn try_grow_to(&mut self, len: usize, filler: T) -> Result<()>
+    where
+        T: Clone,
+    {
+        if self.len() < len { self.try_resize(len, filler) } else { Ok(()) }
     }
 
     fn try_refill(&mut self, len: usize, filler: T) -> Result<()>

@@ -68,13 +68,14 @@ impl CommandList {
         let start = self.tables.len();
         self.tables.try_push(origin)?;
         for &(size, step) in axes.iter().filter(|&&(size, _)| size > 1) {
-            let layer = start..self.tables.len();
-            self.tables.try_reserve(layer.len() * (size - 1))?;
-            for position in 1..size {
-                for entry in layer.clone() {
-                    self.tables.push(self.tables[entry].plus(position * step));
-                }
+            let layer = self.tables.len() - start;
+            if layer == 1 {
+                self.tables.try_extend((1..size).map(|position| origin.plus(position * step)))?;
+                continue;
             }
+            self.tables.try_resize(start + layer * size, origin)?;
+            let grid = &mut self.tables[start..];
+            (layer..grid.len()).for_each(|entry| grid[entry] = grid[entry - layer].plus(step));
         }
         Ok(())
     }

@@ -165,8 +165,12 @@ impl Arena {
     }
 
     /// Takes back everything, and returns to the system what the next graph is unlikely to need.
+    #[inline]
     pub fn reset(&mut self) {
         self.mark = ArenaMark::default();
+        if matches!(&self.chunks[..], [] | [Chunk { buffer: Buffer { len: MIN_CHUNK, .. }, .. }]) {
+            return;
+        }
         let mut kept = 0;
         self.chunks.retain_mut(|chunk| {
             chunk.idle_resets += 1;

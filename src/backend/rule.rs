@@ -175,7 +175,7 @@ pub(crate) struct UpdateSpan {
     pub weights: Addr,
     pub gradients: Addr,
     pub moments: [Addr; MAX_MOMENTS],
-    /// Receives the weights as they were, unless it is null.
+    /// Receives the weights as they were, unless it is null. It starts a cache line.
     pub previous: Addr,
     pub len: usize,
     pub decay: Decay,

@@ -69,11 +69,15 @@ impl Turn {
     #[cold]
     fn retire(&mut self) {
         self.slot().iter_mut().for_each(Graph::recycle);
-        let is_cold = lock(&POOL)[0].len() >= MAX_WARM;
-        self.slot().take_if(|_| is_cold);
+        let mut pool = lock(&POOL);
+        let is_cold = pool[0].len() >= MAX_WARM;
+        let surplus = is_cold.then(|| self.slot().take());
         self.0.state.store(FREE, Release);
         // With no room in the pool, the handle is lost.
-        _ = lock(&POOL)[usize::from(is_cold)].try_push(self.0);
+        _ = pool[usize::from(is_cold)].try_push(self.0);
+        // Giving back its memory takes long, so that waits until the pool is free.
+        drop(pool);
+        drop(surplus);
     }
 }
 
@@ -115,9 +119,9 @@ fn open() -> Result<*mut dy_graph> {
     let new = || &*Box::leak(Box::new(dy_graph { state: FREE.into(), is_doomed: false.into(), graph: None.into() }));
     let mut turn = Turn(pooled.unwrap_or_else(new));
     turn.0.is_doomed.store(false, Relaxed);
-    // A pooled graph is cleared again so that its random numbers follow the latest seed.
+    // A pooled graph is empty, but its random numbers must follow the latest seed.
     match turn.slot() {
-        Some(graph) => graph.clear(),
+        Some(graph) => graph.reseed(),
         empty => *empty = Some(Graph::on(device)),
     }
     Ok(ptr::from_ref(turn.0).cast_mut())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Graph;
-use super::engine::Engine;
+use super::engine::{Engine, State};
 use crate::backend::{Addr, ArenaMark, Block, Command};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
@@ -104,7 +104,11 @@ impl Engine {
         self.plan_is_whole = false;
         let effort = if pass == Pass::Planned { Effort::Fuse { keep } } else { Effort::Literal };
         self.planner.plan(graph, &self.pending, effort, plan)?;
-        self.restore(graph, plan.tasks.iter().map(|task| task.node))
+        let mut missing = Vec::new();
+        let mut nodes =
+            plan.tasks.iter().map(|task| task.node).filter(|&id| self.states[id as usize] == State::Missing);
+        nodes.try_for_each(|id| missing.try_push(id))?;
+        self.restore(graph, missing)
     }
 
     fn seed(&mut self, graph: &Builder, root: NodeId) -> Result<()> {
@@ -121,16 +125,23 @@ impl Engine {
     fn emit_planned(&mut self, graph: &Builder, plan: &Plan) -> Result<()> {
         let mut live = Vec::new();
         for step in plan.steps.iter().rev() {
-            live.clear();
-            for &task in &plan.tasks[step.tasks.range()] {
+            let (mut tasks, mut are_all_live) = (&plan.tasks[step.tasks.range()], true);
+            for task in tasks {
                 self.gradients.complete(graph, &mut self.list, task.node)?;
-                // A node outside the loss is left out, since its zero gradient times an infinity would be a NaN.
-                if self.gradients.reaches(task.node) {
-                    live.try_push(task)?;
-                }
+                are_all_live &= self.gradients.reaches(task.node);
             }
-            if !live.is_empty() {
-                graph.keys[step.key].op.get().backward(&mut self.batch(graph, step.key, &live, &plan.operands))?;
+            // A node outside the loss is left out, since its zero gradient times an infinity would be a NaN.
+            if !are_all_live {
+                live.clear();
+                tasks
+                    .iter()
+                    .filter(|task| self.gradients.reaches(task.node))
+                    .try_for_each(|&task| live.try_push(task))?;
+                tasks = &live;
+            }
+            if !tasks.is_empty() {
+                let operands = plan.operands(graph, step);
+                graph.keys[step.key].op.get().backward(&mut self.batch(graph, step.key, tasks, operands))?;
             }
         }
         Ok(())
@@ -168,19 +179,20 @@ impl Engine {
     }
 
     fn add_to_model(&mut self, graph: &Builder, stores: &[Arc<Store>]) -> Result<()> {
-        let mut touched_slots = Vec::new();
+        let mut touched_slots = SmallVec::<[usize; 16]>::new();
+        touched_slots.try_reserve(self.leases.len() + graph.slots.len())?;
         for &(id, _) in self.leases.iter().filter(|&&(id, _)| graph.nodes[id].needs_gradient) {
             if self.gradients.reaches(id) {
                 let (slot, from) = (graph.nodes[id].data, self.gradients.place(graph, id).at);
                 let (to, block) = (graph.slots[slot].0.gradients(), Block::contiguous(graph.shape_of(id).size()));
                 let add = self.list.copy_one(from, to, true, block)?;
                 self.list.to_model.try_push(add)?;
-                touched_slots.try_push(slot)?;
+                touched_slots.push(slot);
             }
         }
         for slot in 0..graph.slots.len() {
             if self.gradients.complete_slot(graph, &mut self.list, slot)? {
-                touched_slots.try_push(slot)?;
+                touched_slots.push(slot);
             }
         }
 

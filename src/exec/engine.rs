@@ -19,6 +19,8 @@ use crate::weights::Lease;
 pub(super) enum State {
     /// Not reached yet, fused away, or held up by a bad index.
     Missing,
+    /// Written over by its one user. A backward pass does without it.
+    Overwritten,
     Queued,
     Ready,
 }
@@ -40,6 +42,8 @@ pub(super) struct Engine {
     pub work: Work,
     /// The nodes before this one have had their turn in this pass.
     pub reached: usize,
+    /// The same in any pass. A caller may hold the address of such a node's value.
+    pub ever_reached: usize,
     /// By node. An address, once given, stays until the node is dropped.
     pub values: Vec<Addr>,
     pub states: Vec<State>,
@@ -71,6 +75,7 @@ impl Engine {
             settings: Settings::DEFAULT,
             work: Work::default(),
             reached: 0,
+            ever_reached: 0,
             values: Vec::new(),
             states: Vec::new(),
             arena: Arena::new(device),
@@ -107,12 +112,14 @@ impl Engine {
 
     /// Forgets the nodes from `len` on.
     pub fn truncate(&mut self, len: usize, memory: ArenaMark) {
-        self.reached = self.reached.min(len);
+        (self.reached, self.ever_reached) = (self.reached.min(len), self.ever_reached.min(len));
         self.values.truncate(len);
         self.states.truncate(len);
         self.arena.rewind(memory);
         self.leases.truncate(self.leases.partition_point(|&(node, _)| (node as usize) < len));
-        self.copies.retain(|&node, _| (node as usize) < len);
+        if !self.copies.is_empty() {
+            self.copies.retain(|&node, _| (node as usize) < len);
+        }
         self.plan_is_whole = false;
         self.last_backward.take_if(|last| last.root as usize >= len);
     }

@@ -8,7 +8,7 @@ use crate::backend::Addr;
 use crate::error::{Error, Result};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, NodeId, Role};
-use crate::ops::Builder;
+use crate::ops::{Builder, Task};
 use crate::plan::{Effort, Plan};
 use crate::random;
 
@@ -47,12 +47,13 @@ impl Engine {
         if (target as usize) < first && self.states[base as usize] == State::Ready {
             return Ok(());
         }
-        self.values.try_resize(graph.nodes.len(), Addr::NULL)?;
-        self.states.try_resize(graph.nodes.len(), State::Missing)?;
+        self.values.try_grow_to(graph.nodes.len(), Addr::NULL)?;
+        self.states.try_grow_to(graph.nodes.len(), State::Missing)?;
         self.pending.clear();
         self.pending.try_reserve((target as usize + 1).saturating_sub(first))?;
-        for id in first as NodeId..=target {
-            match graph.nodes[id].role {
+        let new = graph.nodes.all().get(first..=target as usize).unwrap_or_default();
+        for (id, node) in (first as NodeId..).zip(new) {
+            match node.role {
                 Role::View => {}
                 Role::Alias => self.lease(graph, id)?,
                 _ => self.pending.push(id),
@@ -61,7 +62,7 @@ impl Engine {
         if first > 0 {
             self.add_missing(graph, [base])?;
         }
-        let failures = self.drop_failing(graph)?;
+        let failures = if graph.deferred.is_empty() { Vec::new() } else { self.drop_failing(graph)? };
 
         let effort = if self.settings.is_planning { Effort::Fuse { keep: base } } else { Effort::Literal };
         let mut plan = mem::take(&mut self.plan);
@@ -69,6 +70,7 @@ impl Engine {
         (self.plan, self.plan_is_whole) = (plan, outcome.is_ok() && first == 0 && !self.settings.is_inference_only);
         // After a failure the nodes stay missing, so they run again only for an expression that needs them.
         self.reached = first.max(target as usize + 1);
+        self.ever_reached = self.ever_reached.max(self.reached);
         outcome?;
         failures.into_iter().find(|&(node, _)| node == base).map_or(Ok(()), |(_, error)| Err(error))
     }
@@ -111,7 +113,7 @@ impl Engine {
     #[inline(always)]
     fn queue_if_missing(&mut self, graph: &Builder, node: NodeId) -> Result<()> {
         let base = graph.nodes[node].base;
-        if (base as usize) < self.reached && self.states[base as usize] == State::Missing {
+        if (base as usize) < self.reached && matches!(self.states[base as usize], State::Missing | State::Overwritten) {
             self.pending.try_push(base)?;
             self.states[base as usize] = State::Queued;
         }
@@ -156,33 +158,61 @@ impl Engine {
             self.work.nodes += plan.tasks.len();
             self.work.batches += plan.steps.len();
         }
-        for node in self.reuse.dropped.drain(..) {
-            (self.values[node as usize], self.states[node as usize]) = (Addr::NULL, State::Missing);
+        for (node, state) in self.reuse.dropped.drain(..) {
+            let state = if outcome.is_ok() { state } else { State::Missing };
+            (self.values[node as usize], self.states[node as usize]) = (Addr::NULL, state);
         }
         outcome
     }
 
     fn emit_forward(&mut self, graph: &Builder, effort: Effort, plan: &Plan) -> Result<()> {
         // A revert takes memory back by age, which reuse would mix up.
-        let reuses = match effort {
-            Effort::Fuse { keep } if self.settings.is_inference_only && self.checkpoints.is_empty() => {
-                self.reuse.begin(graph, plan, &self.values, keep)?
+        let (reuses, keep) = match effort {
+            Effort::Fuse { keep } if self.checkpoints.is_empty() => {
+                let reuses = self.settings.is_inference_only && self.reuse.begin(graph, plan, &self.values, keep)?;
+                (reuses, Some(keep))
             }
-            _ => false,
+            _ => (false, None),
         };
         self.list.clear();
         for step in &plan.steps {
-            let (tasks, len) = (&plan.tasks[step.tasks.range()], graph.memory_for(step.key));
+            let (tasks, op) = (&plan.tasks[step.tasks.range()], graph.keys[step.key].op.get());
+            if let (Some(keep), false, Some(arg)) = (keep, reuses, op.may_overwrite()) {
+                self.overwrite_arguments(graph, tasks, arg, keep)?;
+            }
+            let len = graph.memory_for(step.key);
             for task in tasks {
                 if self.values[task.node as usize].is_null() {
                     let reused = if reuses { self.reuse.take(len) } else { None };
                     self.values[task.node as usize] = reused.map_or_else(|| self.arena.allocate(len), Ok)?;
-                    self.protect_memory_of(task.node);
+                    if keep.is_none() {
+                        self.protect_memory_of(task.node);
+                    }
                 }
             }
-            graph.keys[step.key].op.get().forward(&mut self.batch(graph, step.key, tasks, &plan.operands))?;
+            op.forward(&mut self.batch(graph, step.key, tasks, plan.operands(graph, step)))?;
             if reuses {
                 self.reuse.after(graph, plan, step, &self.values)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives tasks the memory of an argument that an operation like theirs has just computed for them alone.
+    fn overwrite_arguments(&mut self, graph: &Builder, tasks: &[Task], arg: usize, keep: NodeId) -> Result<()> {
+        for task in tasks {
+            let Some(&id) = graph.nodes.args_of(task.node).get(arg) else { return Ok(()) };
+            let (source, user) = (&graph.nodes[id], &graph.nodes[task.node]);
+            if source.role == Role::Heavy
+                && source.uses == 1
+                && source.shape == user.shape
+                && id != keep
+                && id as usize >= self.ever_reached
+                && self.values[task.node as usize].is_null()
+                && graph.keys[source.key].op.get().may_overwrite().is_some()
+            {
+                self.reuse.dropped.try_push((id, State::Overwritten))?;
+                self.values[task.node as usize] = self.values[id as usize];
             }
         }
         Ok(())

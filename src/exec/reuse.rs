@@ -5,6 +5,7 @@
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
+use super::engine::State;
 use crate::backend::Addr;
 use crate::error::{Error, Result};
 use crate::fallible::TryGrow;
@@ -22,7 +23,8 @@ pub(super) struct Reuse {
     first: NodeId,
     /// By length. It outlives a plan, so that a graph which runs again needs no more memory.
     free: HashMap<usize, Vec<Addr>, FxBuildHasher>,
-    pub dropped: Vec<NodeId>,
+    /// The nodes whose memory the plan passes on, and their states once it has run.
+    pub dropped: Vec<(NodeId, State)>,
 }
 
 impl Reuse {
@@ -55,7 +57,7 @@ impl Reuse {
     /// Frees the values whose last use was in `step`.
     pub fn after(&mut self, graph: &Builder, plan: &Plan, step: &Step, values: &[Addr]) -> Result<()> {
         for task in &plan.tasks[step.tasks.range()] {
-            for (position, &operand) in plan.operands[task.operands.range()].iter().enumerate() {
+            for (position, &operand) in plan.operands(graph, step)[task.operands.range()].iter().enumerate() {
                 let base = graph.nodes[operand].base;
                 let Some(left) = self.uses_left.get_mut(base.wrapping_sub(self.first) as usize) else { continue };
                 // A backend may keep a packed copy of a matrix under its address.
@@ -68,7 +70,7 @@ impl Reuse {
                         .entry(graph.memory_for(graph.nodes[base].key))
                         .or_default()
                         .try_push(values[base as usize])?;
-                    self.dropped.push(base);
+                    self.dropped.push((base, State::Missing));
                 }
             }
         }

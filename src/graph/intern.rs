@@ -13,22 +13,57 @@ use crate::fallible::{Span, TryGrow};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeId(pub u32);
 
+/// Finds ids by hash. The latest id for each of some hashes is kept in front of the table, where it costs one load.
+struct Ids {
+    recent: [u32; 512],
+    all: HashTable<u32>,
+}
+
+impl Default for Ids {
+    fn default() -> Self {
+        Self { recent: [u32::MAX; _], all: HashTable::new() }
+    }
+}
+
+impl Ids {
+    /// A guess, which may be any number.
+    #[inline(always)]
+    fn recent(&mut self, hash: u64) -> &mut u32 {
+        &mut self.recent[hash as usize % self.recent.len()]
+    }
+
+    fn insert(&mut self, hash: u64, id: u32, rehash: impl Fn(&u32) -> u64) -> Result<u32> {
+        self.all.try_reserve(1, &rehash).map_err(|_| Error::OUT_OF_MEMORY)?;
+        self.all.insert_unique(hash, id, rehash);
+        Ok(id)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Shapes {
     list: Vec<Shape>,
-    ids: HashTable<u32>,
+    ids: Ids,
 }
 
 impl Shapes {
     #[inline]
     pub fn intern(&mut self, shape: &Shape) -> Result<ShapeId> {
         let hash = FxBuildHasher.hash_one(shape);
-        if let Some(&id) = self.ids.find(hash, |&id| self.list[id as usize] == *shape) {
-            return Ok(ShapeId(id));
-        }
-        self.list.try_push(*shape)?;
-        let id = self.list.len() as u32 - 1;
-        insert(&mut self.ids, hash, id, |&id| FxBuildHasher.hash_one(self.list[id as usize]))?;
+        let id = *self.ids.recent(hash);
+        if self.list.get(id as usize) == Some(shape) { Ok(ShapeId(id)) } else { self.find_or_add(hash, shape) }
+    }
+
+    #[cold]
+    fn find_or_add(&mut self, hash: u64, shape: &Shape) -> Result<ShapeId> {
+        let id = match self.ids.all.find(hash, |&id| self.list[id as usize] == *shape) {
+            Some(&id) => id,
+            None => {
+                self.list.try_push(*shape)?;
+                self.ids
+                    .insert(hash, self.list.len() as u32 - 1, |&id| FxBuildHasher.hash_one(self.list[id as usize]))?
+            }
+        };
+        *self.ids.recent(hash) = id;
         Ok(ShapeId(id))
     }
 
@@ -72,12 +107,12 @@ pub(crate) struct Key<Op> {
 pub(crate) struct Keys<Op> {
     list: Vec<Key<Op>>,
     words: Vec<u32>,
-    ids: HashTable<u32>,
+    ids: Ids,
 }
 
 impl<Op> Default for Keys<Op> {
     fn default() -> Self {
-        Self { list: Vec::new(), words: Vec::new(), ids: HashTable::new() }
+        Self { list: Vec::new(), words: Vec::new(), ids: Ids::default() }
     }
 }
 
@@ -90,28 +125,47 @@ impl<Op: Copy + Eq + Hash> Keys<Op> {
         op: Op,
         colour: u32,
         words: &[u32],
-        shape: impl FnOnce() -> Result<ShapeId>,
+        mut shape: impl FnMut() -> Result<ShapeId>,
     ) -> Result<KeyId> {
-        let matches = |&id: &u32| {
-            let key = &self.list[id as usize];
-            key.op == op && key.colour == colour && self.words[key.words.range()].iter().eq(words)
-        };
-        match self.ids.find(hash_key(&op, colour, words), matches) {
-            Some(&id) => Ok(KeyId(id)),
-            None => self.add(op, colour, words, shape()?),
+        let hash = hash_key(&op, colour, words);
+        let id = *self.ids.recent(hash);
+        if self.matches(id, &op, colour, words) {
+            Ok(KeyId(id))
+        } else {
+            self.find_or_add(hash, op, colour, words, &mut shape)
         }
     }
 
+    #[inline(always)]
+    fn matches(&self, id: u32, op: &Op, colour: u32, words: &[u32]) -> bool {
+        self.list.get(id as usize).is_some_and(|key| {
+            let is_alike = key.op == *op && key.colour == colour && key.words.len() == words.len();
+            is_alike && self.words[key.words.start as usize..][..words.len()].iter().zip(words).all(|(a, b)| a == b)
+        })
+    }
+
     #[cold]
-    fn add(&mut self, op: Op, colour: u32, words: &[u32], shape: ShapeId) -> Result<KeyId> {
-        let start = self.words.len();
-        self.words.try_extend(words.iter().copied())?;
-        self.list.try_push(Key { op, colour, shape, words: Span::tail_of(&self.words, start)? })?;
-        let id = self.list.len() as u32 - 1;
-        insert(&mut self.ids, hash_key(&op, colour, words), id, |&id| {
-            let key = &self.list[id as usize];
-            hash_key(&key.op, key.colour, &self.words[key.words.range()])
-        })?;
+    fn find_or_add(
+        &mut self,
+        hash: u64,
+        op: Op,
+        colour: u32,
+        words: &[u32],
+        shape: &mut dyn FnMut() -> Result<ShapeId>,
+    ) -> Result<KeyId> {
+        let id = match self.ids.all.find(hash, |&id| self.matches(id, &op, colour, words)) {
+            Some(&id) => id,
+            None => {
+                let (shape, start) = (shape()?, self.words.len());
+                self.words.try_extend(words.iter().copied())?;
+                self.list.try_push(Key { op, colour, shape, words: Span::tail_of(&self.words, start)? })?;
+                self.ids.insert(hash, self.list.len() as u32 - 1, |&id| {
+                    let key = &self.list[id as usize];
+                    hash_key(&key.op, key.colour, &self.words[key.words.range()])
+                })?
+            }
+        };
+        *self.ids.recent(hash) = id;
         Ok(KeyId(id))
     }
 
@@ -145,11 +199,4 @@ fn hash_key(op: &impl Hash, colour: u32, words: &[u32]) -> u64 {
     hasher.write_u32(colour);
     words.iter().for_each(|&word| hasher.write_u32(word));
     hasher.finish()
-}
-
-#[cold]
-fn insert(ids: &mut HashTable<u32>, hash: u64, id: u32, rehash: impl Fn(&u32) -> u64) -> Result<()> {
-    ids.try_reserve(1, &rehash).map_err(|_| Error::OUT_OF_MEMORY)?;
-    ids.insert_unique(hash, id, rehash);
-    Ok(())
 }

@@ -139,6 +139,11 @@ impl Nodes {
         self.list.len()
     }
 
+    #[inline(always)]
+    pub fn all(&self) -> &[Node] {
+        &self.list
+    }
+
     pub fn stamp(&self) -> u32 {
         self.stamp
     }

@@ -43,14 +43,12 @@ impl Shape {
 
     #[inline]
     pub(crate) fn from_extents(extents: [usize; MAX_RANK + 1], rank: usize) -> Result<Self> {
-        let mut size = 1u64;
-        for extent in extents {
-            ensure!((1..=u32::MAX as usize).contains(&extent), "a size must be from 1 to {}, not {extent}", u32::MAX);
-            size = size.saturating_mul(extent as u64);
+        let mut element_size = 1usize;
+        for &extent in &extents[..MAX_RANK] {
+            element_size = element_size.saturating_mul(check_extent(extent)? as usize);
         }
-        ensure!(size <= MAX_SIZE, "a tensor holds at most 2^40 values");
-        let element_size = extents[..MAX_RANK].iter().product();
-        Ok(Self { extents: extents.map(|extent| extent as u32), rank: rank as u32, element_size })
+        Self { extents: extents.map(|extent| extent as u32), rank: rank as u32, element_size }
+            .with_batch(extents[BATCH_AXIS])
     }
 
     /// The number of axes, not counting the batch.
@@ -122,16 +120,19 @@ impl Shape {
     #[inline]
     pub(crate) fn with_dim(&self, axis: usize, size: usize) -> Result<Self> {
         ensure!(axis < MAX_RANK, "axis {axis} is past the limit of {MAX_RANK} axes");
-        let mut extents = self.extents();
-        extents[axis] = size;
-        Self::from_extents(extents, self.rank().max(axis + 1))
+        let mut shape = Self { rank: self.rank.max(axis as u32 + 1), ..*self };
+        shape.extents[axis] = check_extent(size)?;
+        shape.element_size = (self.element_size / self.dim(axis)).saturating_mul(size);
+        shape.with_batch(self.batch())
     }
 
     /// The same axes with another number of batch elements.
+    #[inline]
     pub fn with_batch(&self, batch: usize) -> Result<Self> {
-        let mut extents = self.extents();
-        extents[BATCH_AXIS] = batch;
-        Self::from_extents(extents, self.rank())
+        let mut shape = *self;
+        shape.extents[BATCH_AXIS] = check_extent(batch)?;
+        ensure!(self.element_size.saturating_mul(batch) as u64 <= MAX_SIZE, "a tensor holds at most 2^40 values");
+        Ok(shape)
     }
 
     /// Drops the axes whose bits are set; `BATCH_AXIS` leaves a batch of one. No axis left gives `{1}`.
@@ -183,6 +184,12 @@ impl Shape {
         ensure!(axis < self.rank(), "axis {axis} is out of range for rank {}", self.rank);
         Ok(())
     }
+}
+
+#[inline(always)]
+fn check_extent(extent: usize) -> Result<u32> {
+    ensure!((1..=u32::MAX as usize).contains(&extent), "a size must be from 1 to {}, not {extent}", u32::MAX);
+    Ok(extent as u32)
 }
 
 /// The batch size of a result: the arguments' batch sizes must be equal or 1.

@@ -2,12 +2,12 @@
 
 use std::iter;
 
-use hashbrown::HashMap;
-use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::{Builder, Gradients};
 use crate::backend::{Addr, Arena, ArenaMark, Command, CommandList, Port, Program, Recorder, Table};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
 use crate::graph::{KeyId, Node, NodeId, Shape};
 
@@ -55,7 +55,14 @@ impl Place {
 #[derive(Default)]
 pub(crate) struct Programs {
     pub list: Vec<Program>,
-    ids: HashMap<(u32, u32), u32, FxBuildHasher>,
+    by_key: Vec<KeyPrograms>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct KeyPrograms {
+    pub layout: Option<Layout>,
+    /// Each variant, and its position in the list.
+    variants: SmallVec<[(u32, u32); 3]>,
 }
 
 pub(crate) struct Batch<'a> {
@@ -131,12 +138,27 @@ impl<'a> Batch<'a> {
     /// The same, `offset` values into each batch element.
     #[inline(always)]
     pub fn table_from(&mut self, of: Of, offset: usize) -> Result<Table> {
-        match self.elements {
-            1 => self.table_by(of, |list, _, place| list.tables.try_push(place.at.plus(offset))),
-            elements => self.table_by(of, |list, _, place| {
-                list.tables.try_extend((0..elements).map(|element| place.element(element).plus(offset)))
-            }),
+        if self.elements > 1 {
+            return self.grid_from(of, offset, &[]);
         }
+        let (nodes, values, operands) = (self.graph.nodes.all(), self.values, self.operands);
+        let (tables, tasks, gradients) = (&mut self.list.tables, self.tasks.iter(), self.gradients.view());
+        let (start, arg_of) = (tables.len(), |task: &Task, arg| operands[task.operands.start as usize + arg]);
+        let mut own = |addresses: &[Addr], offset| {
+            tables.try_extend(tasks.clone().map(|task| addresses[task.node as usize].plus(offset)))
+        };
+        match of {
+            Of::Output => own(values, offset),
+            Of::Saved(_) => own(values, offset + self.graph.shapes[self.graph.keys[self.key].shape].size()),
+            Of::Gradient => own(gradients.addresses, offset),
+            Of::Arg(arg) => tables.try_extend(
+                tasks.map(|task| Place::of_value(&nodes[arg_of(task, arg) as usize], values).at.plus(offset)),
+            ),
+            Of::ArgGradient(arg) => {
+                tables.try_extend(tasks.map(|task| gradients.place(nodes, arg_of(task, arg)).at.plus(offset)))
+            }
+        }?;
+        Span::tail_of(tables, start)
     }
 
     /// An entry for each point of a grid within each batch element. Each axis is a size and a step.
@@ -145,9 +167,15 @@ impl<'a> Batch<'a> {
         if axes.iter().all(|&(size, _)| size == 1) {
             return self.table(of);
         }
+        self.grid_from(of, 0, axes)
+    }
+
+    #[inline(never)]
+    fn grid_from(&mut self, of: Of, offset: usize, axes: &[(usize, usize)]) -> Result<Table> {
         let elements = self.elements;
-        self.table_by(of, |list, _, place| {
-            (0..elements).try_for_each(|element| list.push_grid(place.element(element), axes))
+        self.table_by(of, |list, _, place| match axes {
+            [] => list.tables.try_extend((0..elements).map(|element| place.element(element).plus(offset))),
+            _ => (0..elements).try_for_each(|element| list.push_grid(place.element(element).plus(offset), axes)),
         })
     }
 
@@ -187,13 +215,9 @@ impl<'a> Batch<'a> {
         record: impl FnOnce(&Recorder),
         mut port: impl FnMut(&mut Self, usize) -> Result<Port>,
     ) -> Result<()> {
-        let program = match self.programs.ids.get(&(self.key.0, variant)) {
-            Some(&program) => program,
-            None => {
-                let recorder = Recorder::default();
-                record(&recorder);
-                self.programs.add(self.key, variant, recorder.finish())?
-            }
+        let program = match self.programs.of(self.key)?.variants.iter().find(|&&(known, _)| known == variant) {
+            Some(&(_, program)) => program,
+            None => self.programs.add(self.key, variant, record)?,
         };
         let (used, start) = (self.programs.list[program as usize].ports_used, self.list.ports.len());
         let mut columns = 0;
@@ -207,12 +231,20 @@ impl<'a> Batch<'a> {
 }
 
 impl Programs {
+    #[inline(always)]
+    pub(super) fn of(&mut self, key: KeyId) -> Result<&mut KeyPrograms> {
+        if self.by_key.len() <= key.index() {
+            self.by_key.try_resize(key.index() + 1, KeyPrograms::default())?;
+        }
+        Ok(&mut self.by_key[key.index()])
+    }
+
     #[cold]
-    fn add(&mut self, key: KeyId, variant: u32, program: Program) -> Result<u32> {
-        self.ids.try_reserve(1).map_err(|_| Error::OUT_OF_MEMORY)?;
-        self.list.try_push(program)?;
-        let id = self.list.len() as u32 - 1;
-        self.ids.insert((key.0, variant), id);
+    fn add(&mut self, key: KeyId, variant: u32, record: impl FnOnce(&Recorder)) -> Result<u32> {
+        let (recorder, id) = (Recorder::default(), self.list.len() as u32);
+        record(&recorder);
+        self.list.try_push(recorder.finish())?;
+        self.of(key)?.variants.push((variant, id));
         Ok(id)
     }
 }

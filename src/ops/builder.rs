@@ -1,6 +1,7 @@
 //! Adds checked nodes to a graph.
 
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 use super::custom::Owned;
 use super::describe::Call;
@@ -149,10 +150,34 @@ impl Builder {
         data: usize,
         rule: fn(&O, &[Shape]) -> Result<Shape>,
     ) -> Result<Expr> {
-        let inherited = self.inherit(op.origin(), op.role(), args)?;
-        let (nodes, shapes) = (&self.nodes, &mut self.shapes);
-        let key = self.keys.intern(op.into(), inherited.lineage.colour, &self.words, || {
-            let shape = rule(&op, &shapes_of(nodes, shapes, inherited.args)?)?;
+        // Loops of a known length unroll, and their words stay in registers.
+        match *args {
+            [a] => self.add_node(op, &[a], &mut [0], data, rule),
+            [a, b] => self.add_node(op, &[a, b], &mut [0; 2], data, rule),
+            [a, b, c] => self.add_node(op, &[a, b, c], &mut [0; 3], data, rule),
+            _ => {
+                let mut words = std::mem::take(&mut self.words);
+                let room = words.try_grow_to(args.len(), 0);
+                let outcome = room.and_then(|()| self.add_node(op, args, &mut words[..args.len()], data, rule));
+                self.words = words;
+                outcome
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_node<O: Operation + Copy + Into<Op>>(
+        &mut self,
+        op: O,
+        args: &[Expr],
+        words: &mut [u32],
+        data: usize,
+        rule: fn(&O, &[Shape]) -> Result<Shape>,
+    ) -> Result<Expr> {
+        let inherited = self.inherit(op.origin(), op.role(), args, words)?;
+        let (nodes, shapes, args) = (&self.nodes, &mut self.shapes, inherited.args);
+        let key = self.keys.intern(op.into(), inherited.lineage.colour, words, move || {
+            let shape = rule(&op, &shapes_of(nodes, shapes, args)?)?;
             shapes.intern(&shape)
         })?;
         self.push(key, self.keys[key].shape, op.role(), inherited, data)
@@ -168,15 +193,17 @@ impl Builder {
         shape: &Shape,
     ) -> Result<Expr> {
         let shape = self.shapes.intern(shape)?;
-        let inherited = self.inherit(op.origin(), op.role(), args)?;
-        self.words.try_push(shape.0)?;
-        let key = self.keys.intern(op.into(), inherited.lineage.colour, &self.words, || Ok(shape))?;
+        let mut words = SmallVec::<[u32; 4]>::new();
+        words.try_reserve(args.len() + 1)?;
+        (0..=args.len()).for_each(|_| words.push(shape.0));
+        let inherited = self.inherit(op.origin(), op.role(), args, &mut words)?;
+        let key = self.keys.intern(op.into(), inherited.lineage.colour, &words, || Ok(shape))?;
         self.push(key, shape, op.role(), inherited, data)
     }
 
     /// Adds a node that is the memory of the parameter in `slot`.
     pub(super) fn alias(&mut self, slot: usize, lineage: Lineage, shape: &Shape) -> Result<Expr> {
-        let (shape, inherited) = (self.shapes.intern(shape)?, self.inherit(lineage, Role::Alias, &[])?);
+        let (shape, inherited) = (self.shapes.intern(shape)?, self.inherit(lineage, Role::Alias, &[], &mut [])?);
         self.push(KeyId::NONE, shape, Role::Alias, inherited, slot)
     }
 
@@ -191,26 +218,24 @@ impl Builder {
         self.nodes.push(Node { key: KeyId::NONE, shape: id, args, offset, stride, data: 0, uses: 0, role, ..parent })
     }
 
-    /// Records the arguments, and leaves their description in `words`.
+    /// Records the arguments, and describes each in one of `words`.
     #[inline(always)]
-    fn inherit(&mut self, mut lineage: Lineage, role: Role, args: &[Expr]) -> Result<Inherited> {
-        let start = self.nodes.args.len();
-        self.words.clear();
-        for &arg in args {
+    fn inherit(&mut self, mut lineage: Lineage, role: Role, args: &[Expr], words: &mut [u32]) -> Result<Inherited> {
+        let (start, mut matrix_colour) = (self.nodes.args.len(), None);
+        for (position, (&arg, word)) in args.iter().zip(words).enumerate() {
             let id = self.nodes.resolve(arg)?;
-            self.nodes.args.try_push(id)?;
-            let arg = &self.nodes[id];
-            self.words.try_push(arg.shape.0 << 1 | u32::from(arg.needs_gradient))?;
-            lineage.colour = lineage.colour.max(arg.colour);
-            lineage.needs_gradient |= arg.needs_gradient;
-            lineage.is_weight &= arg.is_weight;
-            let base = arg.base;
+            let Node { shape, base, colour, needs_gradient, is_weight, .. } = self.nodes[id];
+            *word = shape.0 << 1 | u32::from(needs_gradient);
+            lineage.colour = lineage.colour.max(colour);
+            lineage.needs_gradient |= needs_gradient;
+            lineage.is_weight &= is_weight;
+            if position == 0 && role == Role::Heavy && is_weight {
+                matrix_colour = Some(colour);
+            }
             self.nodes[base].uses = self.nodes[base].uses.saturating_add(1);
         }
-        if role == Role::Heavy {
-            let first = &self.nodes[self.nodes.args[start]];
-            lineage.colour = if first.is_weight { first.colour } else { lineage.colour };
-        }
+        lineage.colour = matrix_colour.unwrap_or(lineage.colour);
+        self.nodes.args.try_extend(args.iter().map(|arg| arg.position() as NodeId))?;
         Ok(Inherited { args: Span::tail_of(&self.nodes.args, start)?, lineage })
     }
 
@@ -263,13 +288,18 @@ impl Builder {
         self.calls.truncate(self.calls.partition_point(|call| call.end as usize <= mark.nodes));
     }
 
+    /// Takes random numbers from a new stream.
+    pub(crate) fn reseed(&mut self) {
+        (self.stream, self.draws) = (random::new_stream(), 0);
+    }
+
     /// Drops every node. Returns whether the keys were dropped too.
     pub(crate) fn reset(&mut self) -> bool {
         self.nodes.clear();
         self.truncate(Mark { nodes: 0, host: 0, numbers: 0, deferred: 0 });
         self.slots.clear();
         self.slot_ids.clear();
-        (self.stream, self.draws) = (random::new_stream(), 0);
+        self.reseed();
         let is_crowded = self.keys.weight().max(self.shapes.len()) > MAX_KEPT_KEYS;
         if is_crowded {
             (self.keys, self.shapes) = Default::default();

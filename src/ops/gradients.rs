@@ -8,7 +8,7 @@ use super::{Batch, Builder, Of};
 use crate::backend::{Addr, Arena, Block, Command, CommandList, Device, Matrix, OuterSum, Table, Target};
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
-use crate::graph::{NodeId, Role};
+use crate::graph::{Node, NodeId, Role};
 
 const NONE: u32 = u32::MAX;
 
@@ -56,12 +56,31 @@ pub(crate) struct Gradients {
     pub touched_rows: Vec<(u32, u32)>,
     fresh: Vec<(Addr, usize)>,
     pairs: Vec<[Addr; 2]>,
+    entries: Vec<Postponed>,
+}
+
+/// Where the gradients lie, in a form that a loop can keep in registers.
+#[derive(Clone, Copy)]
+pub(super) struct GradientView<'a> {
+    pub addresses: &'a [Addr],
+    is_planned: bool,
+}
+
+impl GradientView<'_> {
+    /// A gradient is laid out as its value is, gaps and all.
+    #[inline(always)]
+    pub fn place(self, nodes: &[Node], id: NodeId) -> Place {
+        let node = &nodes[id as usize];
+        let (owner, offset) = if self.is_planned { (node.base, node.offset) } else { (id, 0) };
+        Place { at: self.addresses[owner as usize].plus(offset), stride: node.stride }
+    }
 }
 
 impl Gradients {
     pub fn new(device: Device) -> Self {
-        let (addresses, heads, postponed, touched_rows, fresh, pairs) = Default::default();
-        Self { pass: Pass::Planned, arena: Arena::new(device), addresses, heads, postponed, touched_rows, fresh, pairs }
+        let (addresses, heads, postponed, touched_rows, fresh, pairs, entries) = Default::default();
+        let (pass, arena) = (Pass::Planned, Arena::new(device));
+        Self { pass, arena, addresses, heads, postponed, touched_rows, fresh, pairs, entries }
     }
 
     pub fn begin(&mut self, graph: &Builder, pass: Pass) -> Result<()> {
@@ -88,33 +107,24 @@ impl Gradients {
         if self.pass == Pass::Planned { graph.nodes[node].base } else { node }
     }
 
-    /// A gradient is laid out as its value is, gaps and all.
     #[inline(always)]
-    pub fn place(&self, graph: &Builder, id: NodeId) -> Place {
-        let node = &graph.nodes[id];
-        let offset = if self.pass == Pass::Planned { node.offset } else { 0 };
-        Place { at: self.addresses[self.owner(graph, id) as usize].plus(offset), stride: node.stride }
+    pub(super) fn view(&self) -> GradientView<'_> {
+        GradientView { addresses: &self.addresses, is_planned: self.pass == Pass::Planned }
     }
 
-    /// Gives a gradient its memory, and returns that unless it had some.
     #[inline(always)]
-    fn allocate(&mut self, graph: &Builder, node: NodeId) -> Result<Option<(Addr, usize)>> {
-        let owner = self.owner(graph, node);
-        if self.reaches(owner) {
-            return Ok(None);
-        }
-        let shape = graph.shape_of(owner);
-        let len = Arena::padded((shape.batch() - 1) * graph.nodes[owner].stride + shape.element_size());
-        let at = self.arena.allocate(len)?;
-        self.addresses[owner as usize] = at;
-        Ok(Some((at, len)))
+    pub fn place(&self, graph: &Builder, id: NodeId) -> Place {
+        self.view().place(graph.nodes.all(), id)
     }
 
     /// Makes a gradient ready to be added to.
     #[inline]
     pub fn open(&mut self, graph: &Builder, list: &mut CommandList, node: NodeId) -> Result<Place> {
-        if let Some((at, len)) = self.allocate(graph, node)? {
-            list.fill(at, len, 0.0)?;
+        let owner = self.owner(graph, node);
+        if !self.reaches(owner) {
+            let len = Arena::padded(extent_of(graph, owner));
+            self.addresses[owner as usize] = self.arena.allocate(len)?;
+            list.fill(self.addresses[owner as usize], len, 0.0)?;
         }
         Ok(self.place(graph, node))
     }
@@ -132,23 +142,30 @@ impl Gradients {
     /// Emits what was put off for the parameter in `slot`, and returns whether there was anything.
     pub fn complete_slot(&mut self, graph: &Builder, list: &mut CommandList, slot: usize) -> Result<bool> {
         let head = graph.nodes.len() + slot;
-        let is_used = self.heads[head] != NONE;
-        self.outer_sums(head, graph.slots[slot].0.gradients(), &mut list.tables, &mut list.to_model)?;
-        Ok(is_used)
+        if self.heads[head] == NONE {
+            return Ok(false);
+        }
+        self.outer_sums(head, graph.slots[slot].0.gradients(), &mut list.tables, &mut list.to_model).map(|()| true)
     }
 
     /// Empties a list, with one product for each matrix in it.
     fn outer_sums(&mut self, head: usize, at: Addr, tables: &mut Vec<Addr>, commands: &mut Vec<Command>) -> Result<()> {
         let first = std::mem::replace(&mut self.heads[head], NONE);
         let follow = |position: u32| self.postponed.get(position as usize).copied();
-        let mut entries = Vec::new();
+        let entries = &mut self.entries;
+        entries.clear();
         iter::successors(follow(first), |entry| follow(entry.next)).try_for_each(|entry| entries.try_push(entry))?;
-        entries.sort_unstable_by_key(|entry| (entry.offset, entry.size, !entry.columns[0].start));
+        if entries.iter().any(|entry| (entry.offset, entry.size) != (entries[0].offset, entries[0].size)) {
+            entries.sort_unstable_by_key(|entry| (entry.offset, entry.size, !entry.columns[0].start));
+        }
         for run in entries.chunk_by(|a, b| (a.offset, a.size) == (b.offset, b.size)) {
             let mut join = |side: usize| {
                 let start = tables.len();
                 tables.try_reserve(run.iter().map(|entry| entry.columns[side].len()).sum())?;
-                run.iter().for_each(|entry| tables.extend_from_within(entry.columns[side].range()));
+                run.iter().for_each(|entry| match entry.columns[side] {
+                    Span { start, len: 1 } => tables.push(tables[start as usize]),
+                    columns => tables.extend_from_within(columns.range()),
+                });
                 Span::tail_of(tables, start)
             };
             let Postponed { offset, size: [rows, cols], .. } = run[0];
@@ -164,6 +181,13 @@ impl Gradients {
     }
 }
 
+/// The distance from a node's first value to the end of its last.
+#[inline(always)]
+fn extent_of(graph: &Builder, node: NodeId) -> usize {
+    let shape = graph.shape_of(node);
+    (shape.batch() - 1) * graph.nodes[node].stride + shape.element_size()
+}
+
 impl Batch<'_> {
     /// Whether an argument needs its gradient. The answer is the same for every task.
     #[inline]
@@ -174,19 +198,26 @@ impl Batch<'_> {
     /// Makes an argument's gradients ready for the next command, and returns whether it must add to them.
     /// The first writer of a gradient overwrites it when it can, which saves zeroing it.
     pub fn open_gradient(&mut self, arg: usize, cover: Cover) -> Result<bool> {
-        let shape = self.arg_shape(arg);
+        let (graph, shape) = (self.graph, self.arg_shape(arg));
         let mut may_overwrite = cover != Cover::Part && shape.batch() == self.elements;
-        self.gradients.fresh.clear();
-        for &task in self.tasks {
-            let node = self.arg(task, arg);
-            let Some(memory) = self.gradients.allocate(self.graph, node)? else {
+        let Gradients { pass, arena, addresses, fresh, .. } = &mut *self.gradients;
+        let (nodes, addresses, operands) = (graph.nodes.all(), &mut addresses[..], self.operands);
+        fresh.clear();
+        for task in self.tasks {
+            let node = operands[task.operands.start as usize + arg];
+            let (base, mut len) = (nodes[node as usize].base, shape.size());
+            let address = &mut addresses[if *pass == Pass::Planned { base } else { node } as usize];
+            if !address.is_null() {
                 may_overwrite = false;
                 continue;
-            };
-            self.gradients.fresh.try_push(memory)?;
-            let base = &self.graph.nodes[self.graph.nodes[node].base];
-            may_overwrite &= self.graph.shapes[base.shape].size() == shape.size();
-            may_overwrite &= cover == Cover::Whole || base.uses == 1;
+            }
+            if base != node {
+                may_overwrite &= graph.shape_of(base).size() == len;
+                len = extent_of(graph, if *pass == Pass::Planned { base } else { node });
+            }
+            may_overwrite &= cover == Cover::Whole || nodes[base as usize].uses == 1;
+            *address = arena.allocate(Arena::padded(len))?;
+            fresh.try_push((*address, Arena::padded(len)))?;
         }
         if !may_overwrite {
             self.gradients.fresh.iter().try_for_each(|&(at, len)| self.list.fill(at, len, 0.0))?;
@@ -224,8 +255,8 @@ impl Batch<'_> {
                     continue;
                 }
                 let base = graph.nodes[node].base;
-                let is_whole = [node, base].iter().all(|&id| graph.shape_of(id).size() == shape.size());
-                if is_whole && graph.nodes[base].uses == 1 && self.gradients.pass == Pass::Planned {
+                let is_whole = || [node, base].iter().all(|&id| graph.shape_of(id).size() == shape.size());
+                if graph.nodes[base].uses == 1 && self.gradients.pass == Pass::Planned && is_whole() {
                     self.gradients.addresses[base as usize] = from.at;
                     continue;
                 }

@@ -17,6 +17,7 @@ mod flow;
 mod gradients;
 mod indices;
 mod inputs;
+mod layout;
 mod linear;
 mod losses;
 mod lstm;
@@ -83,6 +84,11 @@ pub(crate) trait Operation {
     /// How many floats each batch element keeps for the backward pass, at `Of::Saved`.
     fn saved(&self, _result: &Shape) -> usize {
         0
+    }
+
+    /// An argument whose memory the result may be written over. The backward pass reads neither.
+    fn may_overwrite(&self) -> Option<usize> {
+        None
     }
 
     /// Emits commands that write every value of every result in the batch.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Batch, Builder, Cover, Of, Operation, Task};
+use super::{Batch, Builder, Cover, Of, Operation, Place, Task};
 use crate::backend::{Command, Matrix, Product, Table};
 use crate::error::{Result, ensure};
 use crate::graph::{Expr, Role, Shape, common_batch};
@@ -74,24 +74,20 @@ struct Run {
     columns: Range<usize>,
 }
 
+#[inline(always)]
 fn for_each_run(batch: &mut Batch<'_>, mut visit: impl FnMut(&mut Batch<'_>, Run) -> Result<()>) -> Result<()> {
-    let (left, mut open) = (batch.arg_shape(0), None::<Run>);
-    let columns = batch.shape().cols() * batch.elements / left.batch();
-    for &task in batch.tasks {
-        let place = batch.place(Of::Arg(0), task);
+    let (left, tasks, nodes) = (batch.arg_shape(0), batch.tasks, batch.graph.nodes.all());
+    let (operands, values) = (batch.operands, batch.values);
+    let place = |task: &Task| Place::of_value(&nodes[operands[task.operands.start as usize] as usize], values);
+    let (each, mut start) = (batch.shape().cols() * if left.batch() == 1 { batch.elements } else { 1 }, 0);
+    for tasks in tasks.chunk_by(|a, b| left.batch() == 1 && place(a).at == place(b).at) {
         for element in 0..left.batch() {
-            let matrix = Matrix { at: place.element(element), rows: left.rows(), cols: left.cols() };
-            match &mut open {
-                Some(run) if run.matrix.at == matrix.at => run.columns.end += columns,
-                _ => {
-                    let start = open.as_ref().map_or(0, |run| run.columns.end);
-                    let finished = open.replace(Run { task, element, matrix, columns: start..start + columns });
-                    finished.map_or(Ok(()), |run| visit(batch, run))?;
-                }
-            }
+            let matrix = Matrix { at: place(&tasks[0]).element(element), rows: left.rows(), cols: left.cols() };
+            visit(batch, Run { task: tasks[0], element, matrix, columns: start..start + tasks.len() * each })?;
+            start += tasks.len() * each;
         }
     }
-    open.map_or(Ok(()), |run| visit(batch, run))
+    Ok(())
 }
 
 fn emit_products(
@@ -116,6 +112,10 @@ fn columns(batch: &mut Batch<'_>, of: Of, shape: &Shape) -> Result<Table> {
 impl Operation for MatrixProduct {
     fn role(&self) -> Role {
         Role::Heavy
+    }
+
+    fn may_overwrite(&self) -> Option<usize> {
+        Some(2)
     }
 
     fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {

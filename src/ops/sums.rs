@@ -14,6 +14,9 @@ impl Builder {
     /// The sum of tensors of one shape. Their batch sizes must be equal or 1.
     pub fn sum(&mut self, xs: &[Expr]) -> Result<Expr> {
         self.build("sum", xs, |b| {
+            if let [x] = *xs {
+                return b.view_within_elements(x, &b.shape(x)?, 0);
+            }
             if let [x, y] = *xs
                 && b.shape_ref(x)? == b.shape_ref(y)?
             {

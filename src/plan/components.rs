@@ -4,13 +4,12 @@ use super::NONE;
 use crate::error::Result;
 use crate::fallible::TryGrow;
 
-/// Edges that are remembered in order to drop their repeats. A repeat that slips through is harmless.
-const RECENT_EDGES: usize = 256;
-
 #[derive(Clone, Copy)]
 struct Vertex {
     /// The first of a list in `edges`, which the search consumes.
     edges: u32,
+    /// A bit for each of the first vertices that it has an edge to. Repeated edges to later ones are harmless.
+    reached: u64,
     discovered: u32,
     lowest: u32,
     component: u32,
@@ -21,7 +20,6 @@ pub(super) struct Components {
     vertices: Vec<Vertex>,
     /// Where each edge leads, and the next edge from the same vertex.
     edges: Vec<(u32, u32)>,
-    recent: Vec<(u32, u32)>,
     path: Vec<u32>,
     unassigned: Vec<u32>,
     /// The vertices, component by component. Each component comes after all that its edges lead to.
@@ -29,26 +27,24 @@ pub(super) struct Components {
 }
 
 impl Components {
-    pub fn clear(&mut self) -> Result<()> {
+    pub fn clear(&mut self) {
         self.vertices.clear();
         self.edges.clear();
         self.order.clear();
         self.path.clear();
         self.unassigned.clear();
-        self.recent.try_refill(RECENT_EDGES, (NONE, NONE))
     }
 
     pub fn add_vertex(&mut self) -> Result<()> {
-        self.vertices.try_push(Vertex { edges: NONE, discovered: NONE, lowest: NONE, component: NONE })
+        self.vertices.try_push(Vertex { edges: NONE, reached: 0, discovered: NONE, lowest: NONE, component: NONE })
     }
 
     #[inline(always)]
     pub fn add_edge(&mut self, from: u32, to: u32) -> Result<()> {
-        let recent = &mut self.recent[(from as usize * 31 + to as usize) % RECENT_EDGES];
-        if std::mem::replace(recent, (from, to)) != (from, to) {
-            let first = &mut self.vertices[from as usize].edges;
-            self.edges.try_push((to, *first))?;
-            *first = self.edges.len() as u32 - 1;
+        let (vertex, bit) = (&mut self.vertices[from as usize], 1u64.checked_shl(to).unwrap_or(0));
+        if vertex.reached & bit == 0 {
+            self.edges.try_push((to, vertex.edges))?;
+            (vertex.edges, vertex.reached) = (self.edges.len() as u32 - 1, vertex.reached | bit);
         }
         Ok(())
     }

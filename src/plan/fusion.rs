@@ -1,114 +1,155 @@
 //! Turns nodes into units of work, folding each element-wise node that has one user into that user.
 
-use smallvec::SmallVec;
-
-use super::{Effort, NONE};
+use super::Effort;
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
-use crate::graph::{KeyId, NodeId, Role};
+use crate::graph::{KeyId, Node, NodeId, Role};
 use crate::ops::{Builder, Task};
 
-/// Limits on a chain. They bound a program's ports and registers, and the depth of its key.
+/// Limits on a chain. They bound a program's ports and registers.
 const MAX_OPERANDS: usize = 12;
-const MAX_NODES: u8 = 16;
+const MAX_NODES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Unit {
     pub task: Task,
     pub key: KeyId,
-    pub role: Role,
-    /// How many nodes it stands for: 0 once it has been folded into another.
-    nodes: u8,
+    pub is_heavy: bool,
+    pub is_fused: bool,
+}
+
+/// The units of a plan, in order of creation, so that each comes after those it depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Units<'a> {
+    pub list: &'a [Unit],
+    serials: &'a [u32],
+    first_serial: u32,
+}
+
+impl Units<'_> {
+    /// The position of the unit that computes a node. It is past the end of the list if there is none.
+    #[inline(always)]
+    pub fn position_of(&self, node: NodeId) -> usize {
+        self.serials[node as usize].wrapping_sub(self.first_serial) as usize
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Fusion {
-    /// In order of creation, so each comes after those it depends on.
-    pub units: Vec<Unit>,
-    /// By node. Entries left by earlier plans are told apart by checking the unit, so it is never cleared.
-    positions: Vec<u32>,
+    units: Vec<Unit>,
+    /// By node, the number of its unit. Numbers rise from plan to plan, so old entries need no clearing.
+    serials: Vec<u32>,
+    last_serial: u32,
+    words: Vec<u32>,
 }
 
 impl Fusion {
-    /// The position of the unit that computes a node, if this plan has one.
-    #[inline(always)]
-    pub fn unit_of(&self, node: NodeId) -> Option<usize> {
-        let position = self.positions[node as usize] as usize;
-        self.units.get(position).is_some_and(|unit| unit.task.node == node).then_some(position)
-    }
-
+    /// The operands of fused units go to `operands`.
     pub fn run(
         &mut self,
         graph: &mut Builder,
         pending: &[NodeId],
         effort: Effort,
         operands: &mut Vec<NodeId>,
-    ) -> Result<()> {
-        self.units.clear();
-        operands.clear();
-        self.positions.try_resize(graph.nodes.len(), NONE)?;
-        self.units.try_reserve(pending.len())?;
-        let mut has_folded = false;
-        for &node in pending {
-            let (start, role) = (operands.len(), graph.nodes[node].role);
-            let (key, nodes) = match (effort, role) {
-                (Effort::Fuse { keep }, Role::Elementwise | Role::Reduction) => {
-                    self.fold(graph, node, keep, operands)?
-                }
-                _ => {
-                    operands.try_extend(graph.nodes.args_of(node).iter().copied())?;
-                    (graph.nodes[node].key, 1)
-                }
-            };
-            has_folded |= nodes > 1;
-            self.positions[node as usize] = self.units.len() as u32;
-            self.units.push(Unit { task: Task { node, operands: Span::tail_of(operands, start)? }, key, role, nodes });
+    ) -> Result<Units<'_>> {
+        let span = pending.len() as u32 + 2;
+        if self.last_serial > u32::MAX - span {
+            (self.serials, self.last_serial) = (Vec::new(), 0);
         }
-        if has_folded {
-            self.units.retain(|unit| unit.nodes > 0);
-            (0..).zip(&self.units).for_each(|(position, unit)| self.positions[unit.task.node as usize] = position);
-        }
-        Ok(())
-    }
+        let blank = Unit { task: Task::default(), key: KeyId::NONE, is_heavy: false, is_fused: false };
+        self.units.try_grow_to(pending.len(), blank)?;
+        self.serials.try_grow_to(graph.nodes.len(), 0)?;
+        self.last_serial += span;
+        let (units, serials) = (&mut self.units[..pending.len()], &mut self.serials[..]);
+        let (folded, waiting) = (self.last_serial - 1, self.last_serial);
+        pending.iter().for_each(|&node| serials[node as usize] = waiting);
 
-    /// Lists a node's operands, folding in the arguments that can be. Returns its key and number of nodes.
-    #[inline]
-    fn fold(
-        &mut self,
-        graph: &mut Builder,
-        id: NodeId,
-        keep: NodeId,
-        operands: &mut Vec<NodeId>,
-    ) -> Result<(KeyId, u8)> {
-        let (node, args) = (&graph.nodes[id], graph.nodes.args_of(id));
-        let (mut words, mut nodes, mut count) = (SmallVec::<[u32; 8]>::new(), 1, args.len());
-        words.push(node.key.0);
-        operands.try_reserve(MAX_OPERANDS.max(count))?;
-        // An argument that is broadcast would be computed many times over.
-        let is_full_size = |arg: NodeId| match node.role {
-            Role::Elementwise if graph.nodes[arg].shape == node.shape => true,
-            Role::Elementwise => graph.shape_of(arg).size() == graph.shapes[node.shape].size(),
-            _ => args
-                .iter()
-                .all(|&other| graph.shape_of(other).size() == 1 || graph.nodes[other].shape == graph.nodes[arg].shape),
-        };
-        for &arg in args {
-            let is_private = graph.nodes[arg].role == Role::Elementwise && graph.nodes[arg].uses == 1 && arg != keep;
-            if is_private
-                && is_full_size(arg)
-                && let Some(unit) = self.unit_of(arg).map(|position| &mut self.units[position])
-                && nodes + unit.nodes <= MAX_NODES
-                && count - 1 + unit.task.operands.len() <= MAX_OPERANDS
+        // Users come first, and take the nodes that they fold out of the rest.
+        let (mut position, mut first_serial) = (units.len(), folded);
+        operands.clear();
+        for &id in pending.iter().rev() {
+            if serials[id as usize] == folded {
+                continue;
+            }
+            let Node { key, args, role, .. } = graph.nodes[id];
+            let mut unit =
+                Unit { task: Task { node: id, operands: args }, key, is_heavy: role == Role::Heavy, ..blank };
+            if let (Effort::Fuse { keep }, Role::Elementwise | Role::Reduction) = (effort, role)
+                && graph.nodes.args_of(id).iter().any(|&arg| is_private(&graph.nodes[arg]))
             {
-                nodes += std::mem::take(&mut unit.nodes);
-                count += unit.task.operands.len() - 1;
-                unit.task.operands.range().for_each(|position| operands.push(operands[position]));
-                words.push(unit.key.0);
+                let (start, words, leaves) = (operands.len(), &mut self.words, args.len());
+                words.clear();
+                words.try_reserve(MAX_NODES + MAX_OPERANDS + leaves)?;
+                operands.try_reserve(MAX_OPERANDS + leaves)?;
+                let mut chain = Chain { graph, serials, keep, folded, waiting, words, operands, nodes: 1, leaves };
+                chain.add(id);
+                if chain.nodes > 1 {
+                    (unit.task.operands, unit.is_fused) = (Span::tail_of(operands, start)?, true);
+                    unit.key = graph.fused_key(&self.words)?;
+                }
+            }
+            (position, first_serial) = (position - 1, first_serial - 1);
+            (units[position], serials[id as usize]) = (unit, first_serial);
+        }
+        Ok(Units { list: &units[position..], serials, first_serial })
+    }
+}
+
+#[inline(always)]
+fn is_private(node: &Node) -> bool {
+    node.role == Role::Elementwise && node.uses == 1
+}
+
+/// A unit that is being fused. Its lists have room for all that it can take.
+struct Chain<'a> {
+    graph: &'a Builder,
+    serials: &'a mut [u32],
+    keep: NodeId,
+    /// The serials of nodes in this plan that have been folded, and that have not been reached.
+    folded: u32,
+    waiting: u32,
+    /// Those of its key.
+    words: &'a mut Vec<u32>,
+    operands: &'a mut Vec<NodeId>,
+    nodes: usize,
+    /// How many operands it will have if it folds no more.
+    leaves: usize,
+}
+
+impl Chain<'_> {
+    /// Adds a node, and folds in those of its arguments that can be. It goes at most `MAX_NODES` deep.
+    fn add(&mut self, id: NodeId) {
+        let nodes = &self.graph.nodes;
+        self.words.push(nodes[id].key.0);
+        for &arg in nodes.args_of(id) {
+            let leaves = self.leaves + nodes[arg].args.len() - 1;
+            if is_private(&nodes[arg])
+                && self.serials[arg as usize] == self.waiting
+                && arg != self.keep
+                && self.nodes < MAX_NODES
+                && leaves <= MAX_OPERANDS
+                && self.is_full_size(id, arg)
+            {
+                (self.serials[arg as usize], self.nodes, self.leaves) = (self.folded, self.nodes + 1, leaves);
+                self.add(arg);
             } else {
-                operands.push(arg);
-                words.push(KeyId::NONE.0);
+                self.words.push(KeyId::NONE.0);
+                self.operands.push(arg);
             }
         }
-        Ok((if nodes > 1 { graph.fused_key(&words)? } else { node.key }, nodes))
+    }
+
+    /// An argument that is broadcast would be computed many times over.
+    #[inline(always)]
+    fn is_full_size(&self, user: NodeId, arg: NodeId) -> bool {
+        let (graph, shape) = (self.graph, self.graph.nodes[arg].shape);
+        if graph.nodes[user].role == Role::Elementwise {
+            return graph.nodes[user].shape == shape || graph.shape_of(user).size() == graph.shapes[shape].size();
+        }
+        graph
+            .nodes
+            .args_of(user)
+            .iter()
+            .all(|&other| graph.nodes[other].shape == shape || graph.shape_of(other).size() == 1)
     }
 }

@@ -6,12 +6,12 @@ mod schedule;
 
 use std::iter;
 
-use fusion::Fusion;
+use fusion::{Fusion, Unit};
 use schedule::Scheduler;
 
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
-use crate::graph::{KeyId, NodeId, Role};
+use crate::graph::{KeyId, NodeId};
 use crate::ops::{Builder, Task};
 
 /// Up to this many tasks run in order of creation, unless that would split a heavy batch.
@@ -23,13 +23,23 @@ const NONE: u32 = u32::MAX;
 pub(crate) struct Step {
     pub key: KeyId,
     pub tasks: Span,
+    is_fused: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Plan {
     pub steps: Vec<Step>,
     pub tasks: Vec<Task>,
-    pub operands: Vec<NodeId>,
+    /// Those of fused tasks. The others have their nodes' arguments.
+    operands: Vec<NodeId>,
+}
+
+impl Plan {
+    /// The list that the operands of a step's tasks lie in.
+    #[inline(always)]
+    pub fn operands<'a>(&'a self, graph: &'a Builder, step: &Step) -> &'a [NodeId] {
+        if step.is_fused { &self.operands } else { &graph.nodes.args }
+    }
 }
 
 /// How much of the planner to use.
@@ -55,16 +65,22 @@ impl Planner {
     pub fn plan(&mut self, graph: &mut Builder, pending: &[NodeId], effort: Effort, plan: &mut Plan) -> Result<()> {
         plan.steps.clear();
         plan.tasks.clear();
-        self.fusion.run(graph, pending, effort, &mut plan.operands)?;
-        let units = &self.fusion.units;
-        let heavy = units.iter().filter(|unit| unit.role == Role::Heavy).map(|unit| unit.key);
-        let repeats =
-            || heavy.clone().enumerate().any(|(seen, key)| heavy.clone().take(seen).any(|other| other == key));
-        if effort != Effort::Literal && (units.len() > MAX_UNSCHEDULED || repeats()) {
-            return self.scheduler.run(graph, &self.fusion, plan);
+        let units = self.fusion.run(graph, pending, effort, &mut plan.operands)?;
+        if effort != Effort::Literal && (units.list.len() > MAX_UNSCHEDULED || repeats_heavy_key(units.list)) {
+            return self.scheduler.run(graph, units, plan);
         }
-        plan.tasks.try_extend(units.iter().map(|unit| unit.task))?;
-        let alone = |(start, unit): (u32, &fusion::Unit)| Step { key: unit.key, tasks: Span { start, len: 1 } };
-        plan.steps.try_extend(iter::zip(0..units.len() as u32, units).map(alone))
+        plan.tasks.try_extend(units.list.iter().map(|unit| unit.task))?;
+        let alone = |(start, &Unit { key, is_fused, .. })| Step { key, tasks: Span { start, len: 1 }, is_fused };
+        plan.steps.try_extend(iter::zip(0..units.list.len() as u32, units.list).map(alone))
     }
+}
+
+/// Keys that are 128 apart count as one, which at worst schedules a plan that did not need it.
+fn repeats_heavy_key(units: &[Unit]) -> bool {
+    let mut seen = 0u128;
+    units.iter().filter(|unit| unit.is_heavy).any(|unit| {
+        let bit = 1 << (unit.key.0 % u128::BITS);
+        seen ^= bit;
+        seen & bit == 0
+    })
 }

@@ -1,6 +1,6 @@
 //! Filling, copying and adding blocks of values.
 
-use super::product::transpose;
+use super::intrinsics::transpose;
 use super::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::{Addr, Block};
 

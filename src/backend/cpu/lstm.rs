@@ -23,6 +23,10 @@ pub unsafe fn forward<S: Simd>(
             let [raw_i, raw_f, raw_o, raw_g] = sections(gates[column], hidden);
             let [saved_i, saved_f, saved_o, saved_g, saved_tanh] = sections::<LSTM_SAVED>(saved[column], hidden);
             let [output, cell] = sections(states[column], hidden);
+            if column + 1 < gates.len() {
+                simd.prefetch_run(gates[column + 1].ptr(), 4 * hidden);
+                simd.prefetch_run(saved[column + 1].ptr(), LSTM_SAVED * hidden);
+            }
             // Two loops with short dependency chains overlap better than one with a long chain.
             for_chunks!(chunk in run => {
                 let (i, g) = (chunk.load(raw_i).logistic(), chunk.load(raw_g).tanh());
@@ -59,6 +63,10 @@ pub unsafe fn backward<S: Simd>(
             let [saved_i, saved_f, saved_o, saved_g, saved_tanh] = sections::<LSTM_SAVED>(saved[column], hidden);
             let [from_output, from_cell] = sections(gradients[column], hidden);
             let [to_i, to_f, to_o, to_g] = sections(to_gates[column], hidden);
+            if column + 1 < saved.len() {
+                simd.prefetch_run(saved[column + 1].ptr(), LSTM_SAVED * hidden);
+                simd.prefetch_run(to_gates[column + 1].ptr(), 4 * hidden);
+            }
             for_chunks!(chunk in run => {
                 let (i, o, g) = (chunk.load(saved_i), chunk.load(saved_o), chunk.load(saved_g));
                 let (tanh_c, dh) = (chunk.load(saved_tanh), chunk.load(from_output));

@@ -7,6 +7,7 @@
 
 mod copy;
 mod elementary;
+mod intrinsics;
 mod lstm;
 mod map;
 mod pages;

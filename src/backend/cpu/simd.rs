@@ -12,6 +12,8 @@ use crate::backend::rule::Real;
 
 /// The widest vector of any instruction set, in floats.
 pub const MAX_LANES: usize = 16;
+/// Floats in a cache line.
+const LINE: usize = 16;
 
 /// Proof that the processor has an instruction set.
 pub trait Simd: Isa + Sync {
@@ -35,6 +37,28 @@ pub trait Simd: Isa + Sync {
     #[inline(always)]
     fn prefetch(self, at: *const f32) {
         self.f32().prefetch(at);
+    }
+
+    /// The same for use after a while: it stays out of the first-level cache.
+    #[inline(always)]
+    fn prefetch_later(self, at: *const f32) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has it, and it never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(at.cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        self.prefetch(at);
+    }
+
+    /// `prefetch` for `len` values.
+    #[inline(always)]
+    fn prefetch_run(self, at: *const f32, len: usize) {
+        let mut offset = 0;
+        while offset < len {
+            self.prefetch(at.wrapping_add(offset));
+            offset += LINE;
+        }
     }
 }
 
@@ -128,6 +152,7 @@ macro_rules! for_chunks {
 pub(super) use for_chunks;
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Vector<S: Simd>(S::F32, S);
 
 macro_rules! operators {
@@ -337,6 +362,11 @@ impl<S: Simd> Chunk<S> {
             None => value.store(run.add(self.offset)),
             Some(mask) => self.simd.f32().store_ptr_mask(value.0, run.add(self.offset), mask),
         }
+    }
+
+    #[inline(always)]
+    pub fn is_whole(self) -> bool {
+        self.mask.is_none()
     }
 
     #[inline(always)]

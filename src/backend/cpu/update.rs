@@ -1,5 +1,6 @@
 //! The two passes of a trainer: the gradient's norm, and the fused update.
 
+use super::intrinsics::{end_streaming, stream};
 use super::simd::{Chunk, Run, Simd, Vector, for_chunks, vectorized};
 use crate::backend::rule::{Real, Sweep, velocity};
 use crate::backend::{Rule, Scaling, Update, UpdateSpan};
@@ -8,6 +9,8 @@ use crate::backend::{Rule, Scaling, Update, UpdateSpan};
 const CHAINS: usize = 4;
 /// Squares are summed in single precision over this many values, and those sums in double precision.
 const BLOCK: usize = 4096;
+/// The old weights of a span this long go past the caches, since they are seldom read.
+const MIN_STREAMED: usize = 2048;
 
 pub unsafe fn squared_gradient_norm<S: Simd>(simd: S, spans: &[UpdateSpan]) -> f64 {
     vectorized!(simd, {
@@ -52,6 +55,14 @@ pub unsafe fn apply<S: Simd>(simd: S, update: &Update, spans: &[UpdateSpan]) {
         }),
         _ => rule.run(Spans { simd, gradient_scale, spans }),
     }
+    if spans.iter().any(is_streamed) {
+        end_streaming();
+    }
+}
+
+#[inline(always)]
+fn is_streamed(span: &UpdateSpan) -> bool {
+    !span.previous.is_null() && span.len >= MIN_STREAMED
 }
 
 /// Made only by `apply`, whose caller vouches for the spans.
@@ -88,7 +99,7 @@ unsafe fn advance<S: Simd, const MOMENTS: usize>(
     chunk: Chunk<S>,
     step: impl Fn(Vector<S>, &mut [Vector<S>; MOMENTS]) -> (Vector<S>, f32),
     gradient_scale: f32,
-    UpdateSpan { weights, gradients, moments, previous, .. }: UpdateSpan,
+    span @ UpdateSpan { weights, gradients, moments, previous, .. }: UpdateSpan,
 ) -> (Vector<S>, (Vector<S>, f32)) {
     let zero = simd.splat(0.0);
     let mut state = [zero; MOMENTS];
@@ -101,7 +112,9 @@ unsafe fn advance<S: Simd, const MOMENTS: usize>(
     for moment in 0..MOMENTS {
         chunk.store(moments[moment].ptr(), state[moment]);
     }
-    if !previous.is_null() {
+    if is_streamed(&span) && chunk.is_whole() {
+        stream(weight, previous.plus(chunk.offset).ptr());
+    } else if !previous.is_null() {
         chunk.store(previous.ptr(), weight);
     }
     (weight, step)

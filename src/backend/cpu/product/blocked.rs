@@ -17,7 +17,7 @@ const RIGHT_TILES: usize = 128;
 pub const WORKSPACE: usize = LEFT_BLOCK + MAX_DEPTH * RIGHT_TILES * MAX_COLUMNS;
 
 /// Up to this many columns, a dense matrix is read where it lies.
-const MAX_COLUMNS_IN_PLACE: usize = 24;
+pub const MAX_COLUMNS_IN_PLACE: usize = 24;
 /// So is one of up to this many floats, which fits the first-level cache.
 const SMALL_MATRIX: usize = 8 << 10;
 
@@ -127,14 +127,11 @@ unsafe fn run_part<S: Simd>(simd: S, job: &Job<'_>, part: Part) {
     let in_place = matches!(job.left, Left::Dense(_)) && (is_small || job.cols <= MAX_COLUMNS_IN_PLACE);
     // Read in place, a matrix is as many streams as the pass is deep, and the prefetchers follow only so many.
     let depths = match job.left {
-        Left::Dense(_) if in_place && !is_small && job.cols <= 2 => Split::new(job.depth, 32),
         Left::Dense(_) if in_place && !is_small => Split::new(job.depth, 96),
         Left::Packed(_) if job.cols <= MAX_COLUMNS => Split::new(job.depth, job.depth),
         _ => Split::new(job.depth, MAX_DEPTH),
     };
-    let vectors = job.rows.div_ceil(S::LANES);
-    let panels =
-        if in_place && job.cols <= 2 { Split::new(vectors, 4) } else { Split::new(vectors, max_vectors::<S>()) };
+    let panels = Split::new(job.rows.div_ceil(S::LANES), max_vectors::<S>());
     let is_ready = in_place || matches!(job.left, Left::Packed(_));
     let panels_together = match job.cols {
         ..=MAX_COLUMNS if is_ready => panels.parts,
@@ -211,7 +208,7 @@ impl Pass<'_> {
                     Right::Rows(_) => Inputs::Packed(self.right.add((first - tiles.start) * terms.len() * MAX_COLUMNS)),
                 };
                 let (terms, outputs) = (terms.clone(), &job.outputs);
-                tile::multiply(simd, &Tiles { panels, columns, terms, rows: job.rows, left, inputs, outputs });
+                tile::multiply(simd, &Tiles { panels, columns, first, terms, rows: job.rows, left, inputs, outputs });
             }
         }
     }

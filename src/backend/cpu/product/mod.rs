@@ -4,6 +4,7 @@ mod blocked;
 mod dots;
 #[cfg(feature = "mkl")]
 mod mkl;
+mod narrow;
 mod pack;
 mod tile;
 
@@ -11,14 +12,14 @@ use std::hash::BuildHasher;
 
 pub use blocked::WORKSPACE;
 use blocked::{Job, Left, Right};
-pub use pack::transpose;
 use rustc_hash::FxBuildHasher;
 use tile::Outputs;
 
 use super::simd::{MAX_LANES, Simd};
-use super::threads::Team;
+use super::threads::{Part, Team};
 use crate::backend::{Addr, Arena, Command, Matrix, Operands, OuterSum, Product};
 use crate::error::Result;
+use crate::fallible::TryGrow;
 
 /// Who computes products.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +62,7 @@ impl Library {
 /// Lists shorter than this are not searched for matrices that repeat.
 const MIN_COMMANDS_TO_SHARE: usize = 16;
 const SHARED_SLOTS: usize = 64;
-/// A matrix is packed once when its uses add up to this. A wide product counts for half of it.
+/// A matrix is packed once when the `benefit_of_packing` of its uses adds up to this.
 const WORTH_PACKING: usize = 16;
 
 /// A matrix that several products of a list multiply by.
@@ -96,11 +97,15 @@ impl Products {
     }
 
     fn find_shared(&mut self, commands: &[Command], scratch: &mut Arena) -> Result<()> {
-        self.shared.try_reserve_exact(SHARED_SLOTS)?;
-        self.shared.resize(SHARED_SLOTS, None);
         for command in commands {
             let Command::Product(product) = command else { continue };
-            let benefit = if product.inputs.len() > dots::MAX_COLUMNS { WORTH_PACKING / 2 } else { 1 };
+            let benefit = benefit_of_packing(product);
+            if benefit == 0 {
+                continue;
+            }
+            if self.shared.is_empty() {
+                self.shared.try_resize(SHARED_SLOTS, None)?;
+            }
             match self.slot(product) {
                 Some(Some(shared)) => shared.benefit += benefit,
                 Some(empty) => {
@@ -137,7 +142,8 @@ impl Products {
         let addends = product.addends.map(|addends| operands.table(addends));
         let at = product.matrix.at;
         let mut left = if product.transposed { Left::Transposed(at) } else { Left::Dense(at) };
-        if let Some(Some(shared)) = self.slot(product)
+        if !self.shared.is_empty()
+            && let Some(Some(shared)) = self.slot(product)
             && !shared.packed.is_null()
         {
             if !std::mem::replace(&mut shared.is_filled, true) {
@@ -145,13 +151,21 @@ impl Products {
             }
             left = Left::Packed(shared.packed);
         }
-        if matches!(left, Left::Transposed(_)) && inputs.len() <= dots::MAX_COLUMNS {
-            return team.split(nanos(rows, depth, inputs.len()), rows / MAX_LANES, |part| {
-                dots::multiply(simd, product.matrix, part.of(rows), inputs, addends, outputs)
-            });
+        let (cols, columns) = (inputs.len(), Columns { inputs, addends, outputs });
+        let (nanos, lines) = (nanos(rows, depth, cols), rows.div_ceil(MAX_LANES));
+        let rows_of = |part: Part| part.of(lines).start * MAX_LANES..rows.min(part.of(lines).end * MAX_LANES);
+        match left {
+            Left::Transposed(_) if dots::suits(depth, cols) => {
+                team.split(nanos, lines, |part| dots::multiply(simd, product.matrix, rows_of(part), &columns));
+            }
+            Left::Dense(_) if cols <= narrow::MAX_COLUMNS => team.split(nanos, lines, |part| {
+                narrow::multiply(simd, product.matrix, rows_of(part), &columns, part.scratch.ptr());
+            }),
+            _ => {
+                let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
+                blocked::run(simd, &Job { left, right, outputs, rows, depth, cols }, team);
+            }
         }
-        let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
-        blocked::run(simd, &Job { left, right, outputs, rows, depth, cols: inputs.len() }, team);
     }
 
     pub unsafe fn outer_sum<S: Simd>(&mut self, simd: S, sum: &OuterSum, operands: &Operands<'_>, team: &Team) {
@@ -163,6 +177,24 @@ impl Products {
         let (left, right) = (Left::Gathered(operands.table(sum.left)), Right::Rows(operands.table(sum.right)));
         let outputs = Outputs::Dense { at, accumulate: sum.accumulate };
         blocked::run(simd, &Job { left, right, outputs, rows, depth: sum.left.len(), cols }, team);
+    }
+}
+
+/// The tables of a `Product`.
+#[derive(Clone, Copy)]
+struct Columns<'a> {
+    inputs: &'a [Addr],
+    addends: Option<&'a [Addr]>,
+    outputs: &'a [Addr],
+}
+
+/// Much for a product that would pack the matrix by itself, and nothing for one that reads it once and in order.
+fn benefit_of_packing(product: &Product) -> usize {
+    match product.inputs.len() {
+        ..=narrow::MAX_COLUMNS => 0,
+        cols if product.transposed && dots::suits(product.matrix.rows, cols) => 1 + cols / 8,
+        ..=blocked::MAX_COLUMNS_IN_PLACE if !product.transposed => 1,
+        _ => WORTH_PACKING / 2,
     }
 }
 

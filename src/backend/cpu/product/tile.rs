@@ -49,6 +49,8 @@ pub struct Tiles<'a> {
     /// In vectors.
     pub panels: Stretch,
     pub columns: Stretch,
+    /// How many tiles come before these in a row of the whole result.
+    pub first: usize,
     pub terms: Range<usize>,
     /// Of the whole result.
     pub rows: usize,
@@ -115,14 +117,14 @@ impl Tiles<'_> {
 #[inline(always)]
 unsafe fn run<S: Simd, const V: usize, const N: usize, const MASKED: bool>(simd: S, tiles: &Tiles<'_>) {
     // Tiles that no plan asks for are not compiled.
-    if const { V > S::REGISTERS / 8 && N > 2 } {
+    if const { V > S::REGISTERS / 8 } {
         unreachable!("the tile does not fit in the registers");
     }
     vectorized!(simd, {
         for tile in 0..tiles.columns.count {
             let columns = tiles.columns::<N>(tile);
             for panel in 0..tiles.panels.count {
-                one::<S, V, N, MASKED>(simd, tiles, panel, &columns);
+                one::<S, V, N, MASKED>(simd, tiles, [panel, tile], &columns);
             }
         }
     });
@@ -133,7 +135,7 @@ unsafe fn run<S: Simd, const V: usize, const N: usize, const MASKED: bool>(simd:
 unsafe fn one<S: Simd, const V: usize, const N: usize, const MASKED: bool>(
     simd: S,
     tiles: &Tiles<'_>,
-    panel: usize,
+    [panel, tile]: [usize; 2],
     columns: &Columns<N>,
 ) {
     /// Shallower tiles end before a prefetch would arrive.
@@ -155,7 +157,12 @@ unsafe fn one<S: Simd, const V: usize, const N: usize, const MASKED: bool>(
     let mut sums = [[simd.splat(0.0); V]; N];
     let left_last = if tiles.left.is_packed { (V - 1) * S::LANES } else { last };
     let (mut at, mut position, step) = (tiles.left.at.add(panel * tiles.left.pitch), 0, tiles.left.step);
+    // Between them, the tiles of a row fetch the panel that comes after these.
+    let ahead = tiles.panels.count * tiles.left.pitch + (tiles.first + tile) % V * S::LANES;
     for _ in 0..depth {
+        if N > 3 {
+            simd.prefetch_later(at.wrapping_add(ahead));
+        }
         let mut left = [simd.splat(0.0); V];
         for vector in 0..V {
             left[vector] = chunk.load(at.add(start(vector, left_last)));
