@@ -11,6 +11,8 @@ use crate::weights::{Parameter, lock};
 
 /// How far each weight moves to either side. Smaller steps drown in the rounding of 32-bit floats.
 const STEP: f32 = 5e-3;
+/// The step of a second try. Where the loss curves sharply, the first misses a gradient that is right.
+const FINE_STEP: f32 = 1e-3;
 /// The largest error that passes, whether absolute or relative.
 const TOLERANCE: f32 = 0.01;
 
@@ -31,10 +33,14 @@ pub struct GradientReport {
     pub estimated: f32,
 }
 
+fn error_between(computed: f32, estimated: f32) -> f32 {
+    let error = (computed - estimated).abs() / computed.abs().max(estimated.abs()).max(1.0);
+    if error.is_nan() { f32::INFINITY } else { error }
+}
+
 impl GradientReport {
     fn error(&self) -> f32 {
-        let error = (self.computed - self.estimated).abs() / self.computed.abs().max(self.estimated.abs()).max(1.0);
-        if error.is_nan() { f32::INFINITY } else { error }
+        error_between(self.computed, self.estimated)
     }
 
     fn record(&mut self, worst_parameter: usize, worst_index: usize, computed: f32, estimated: f32) {
@@ -61,7 +67,11 @@ impl Model {
         for (position, parameter) in parameters.iter().enumerate() {
             let gradient = parameter.gradient()?;
             for index in parts_in_use(parameter)?.into_iter().flatten() {
-                report.record(position, index, gradient[index], probe.slope(parameter, index)?);
+                let mut estimated = probe.slope(parameter, index, STEP)?;
+                if error_between(gradient[index], estimated) > TOLERANCE {
+                    estimated = probe.slope(parameter, index, FINE_STEP)?;
+                }
+                report.record(position, index, gradient[index], estimated);
             }
         }
         // The graph's values must be those of the true weights again.
@@ -92,11 +102,11 @@ impl Probe<'_> {
         Ok(self.graph.value(self.loss)?.iter().copied().map(f64::from).sum())
     }
 
-    fn slope(&mut self, parameter: &Parameter, index: usize) -> Result<f32> {
+    fn slope(&mut self, parameter: &Parameter, index: usize, step: f32) -> Result<f32> {
         let mut weight = [0.0];
         parameter.read_values(index, &mut weight)?;
         // A large weight needs a step that it can feel.
-        let step = STEP.max(weight[0].abs() * 1e-4);
+        let step = step.max(weight[0].abs() * 1e-4);
         let [low, high] = [weight[0] - step, weight[0] + step];
         let rise = self.loss_at(parameter, index, high).and_then(|top| Ok(top - self.loss_at(parameter, index, low)?));
         self.write(parameter, index, weight[0])?;

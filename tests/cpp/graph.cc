@@ -136,6 +136,14 @@ struct CheckedGraph : ComputationGraph {
   }
 };
 
+static void check_grad_copes_with_sharp_curves() {
+  ParameterCollection model;
+  ComputationGraph cg;
+  const Expression wave = sin(parameter(cg, model.add_parameters({1}, ParameterInitConst(0))) * 100);
+  CHECK(check_grad(model, wave, 0));
+  CHECK(!check_grad(model, scale_gradient(wave, 1.02f), 0));
+}
+
 static void validity_restricted() {
   CheckedGraph cg;
   const Expression x = input(cg, {3}, {1, 2, 3}), scores = log_softmax(x, {0, 1});
@@ -175,6 +183,7 @@ int main() {
   nodes_go_by_index();
   gradients_are_read_and_dumped();
   check_grad_holds_random_nodes_still();
+  check_grad_copes_with_sharp_curves();
   validity_restricted();
   validity_misses_gradient();
   two_threads();
