@@ -112,7 +112,10 @@ fn binary_log_loss<'a>(x: Term<'a>, target: Term<'a>) -> Term<'a> {
     let yes = is_zero.select(x.constant(f32::MIN_POSITIVE), x);
     let no = is_one.select(x.constant(f32::EPSILON), 1.0 - x);
     let (ln_yes, ln_no) = (yes.ln(), is_one.select(x.constant(f32::MIN_POSITIVE.ln()), (-x).ln_1p()));
-    let loss = (target - 1.0) * ln_no - target * ln_yes;
+    // As in DyNet, one number stands for every infinite loss, however little of the target `x` rules out.
+    let [zero, infinite] = [0.0, -f32::MIN_POSITIVE.ln()].map(|value| x.constant(value));
+    let ruled_out = is_zero.select(target, is_one.select(1.0 - target, zero));
+    let loss = ruled_out.equals(zero).select((target - 1.0) * ln_no - target * ln_yes, infinite);
     loss.with_slopes(&[(x, (1.0 - target) / no - target / yes), (target, ln_no - ln_yes)])
 }
 
