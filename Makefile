@@ -103,3 +103,4 @@ clean:
 	$(CARGO) clean
 
 include bindings/dynet_c/rules.mk
+include bindings/cpp/rules.mk

@@ -44,8 +44,10 @@ forward_to() {
   shift
   for name; do echo "#include \"dynet/$target\"" >"$include/dynet/$name.h"; done
 }
-forward_to dynet.h dynet-helper exec functors graph param-nodes simd-functors
-forward_to devices.h cuda cudnn-ops gpu-kernels gpu-ops matrix-multiply virtual-cudnn
+forward_to dynet.h dynet-helper exec graph
+forward_to functors.h simd-functors
+forward_to nodes.h param-nodes
+forward_to devices.h cuda cudnn-ops gpu-kernels gpu-ops virtual-cudnn
 forward_to lstm.h c2w deep-lstm
 for family in activations affinetransform argmax arith-const arith-cwise arith-sum arith-unary concat const contract \
   conv conv2d cumulative dropout flow hinge linalg logsumexp losses lstm matrixmultiply maxpooling2d minmax moments \

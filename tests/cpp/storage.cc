@@ -36,7 +36,7 @@ static void tools() {
   CHECK_EQUAL(text_of(view(Dim({1, 3}, 2), values)), "  1 -20   3\n\n4.5   3   0");
   CHECK_NEAR(TensorTools::access_element(matrix, Dim({0, 1})), 4.5);
   CHECK_THROWS(std::invalid_argument, "do not fit", TensorTools::set_element(matrix, 6, 0));
-  CHECK_THROWS(std::invalid_argument, "do not fit", TensorTools::set_elements(matrix, Floats(7)));
+  CHECK_THROWS(std::invalid_argument, "do not fit", TensorTools::set_element(matrix, 6, 0));
   CHECK_THROWS(std::invalid_argument, "no values", as_vector(Tensor()));
 
   CHECK(as_vector(TensorTools::argmax(matrix, 1)) == Positions{1, 1, 0});
@@ -166,6 +166,52 @@ static void flags() {
   CHECK_THROWS(std::invalid_argument, "CPU only", start({"--dynet-devices=CPU,GPU:0"}));
 }
 
+// Many programs take a seed of their own, and replace or seed `*rndeng` with it.
+static void weights_follow_the_programs_generator() {
+  const auto weights_after = [](unsigned seed, bool is_replaced) {
+    if (is_replaced) {
+      delete rndeng;
+      rndeng = new std::mt19937(seed);
+    } else {
+      rndeng->seed(seed);
+    }
+    ParameterCollection model;
+    const Floats first = as_vector(*model.add_parameters({4}).values());
+    CHECK(first != as_vector(*model.add_parameters({4}).values()));
+    return first;
+  };
+  const Floats first = weights_after(5, true);
+  CHECK(weights_after(5, true) == first);
+  CHECK(weights_after(6, false) != first);
+  CHECK(weights_after(5, false) == first);
+
+  // Left alone, it changes nothing: a seed gives the weights that it gives in C.
+  reset_rng(7);
+  const Floats in_cpp = as_vector(*ParameterCollection().add_parameters({4}).values());
+  dy_set_seed(7);
+  CHECK(as_vector(*ParameterCollection().add_parameters({4}).values()) == in_cpp);
+}
+
+static void surplus_values_are_never_written() {
+  Floats memory(3);
+  const auto overfill = [&] { TensorTools::set_elements(view({2}, memory), {1, 2, 3}); };
+  CHECK_EQUAL(check::printed(std::cerr, overfill), "[dynet] set_elements: only 2 of 3 values fit {2}\n");
+  CHECK_EQUAL(check::printed(std::cerr, overfill), "");
+  CHECK_NEAR(memory, {1, 2, 0});
+  CHECK_THROWS(std::invalid_argument, "do not fit", ParameterCollection().add_parameters({2}).set_value(memory));
+}
+
+static void touched_rows_can_be_cleared() {
+  ParameterCollection model;
+  const LookupParameter table = model.add_lookup_parameters(3, {1});
+  ComputationGraph cg;
+  cg.backward(lookup(cg, table, 2));
+  CHECK_EQUAL(table.get_storage().non_zero_grads.size(), 1u);
+  table.get_storage().non_zero_grads.clear();
+  CHECK(table.get_storage().non_zero_grads.empty());
+  CHECK_NEAR(model.gradient_l2_norm(), 0);
+}
+
 int main() {
   reset_rng(1);
   shapes();
@@ -175,6 +221,9 @@ int main() {
   a_graph_keeps_the_values_that_it_read();
   gradients_written_by_hand_are_applied();
   pointers_show_decayed_rows();
+  surplus_values_are_never_written();
+  touched_rows_can_be_cleared();
+  weights_follow_the_programs_generator();
   flags();
   return check::status();
 }

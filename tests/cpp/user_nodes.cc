@@ -1,6 +1,8 @@
 // Subclasses of Node, written as programs for DyNet write them.
 #include <dynet/expr.h>
+#include <dynet/functors.h>
 #include <dynet/grad-check.h>
+#include <dynet/matrix-multiply.h>
 #include <dynet/nodes-def-macros.h>
 #include <dynet/nodes-impl-macros.h>
 #include <dynet/tensor-eigen.h>
@@ -48,6 +50,41 @@ void ScaledExpProduct::backward_dev_impl(const MyDevice&, const std::vector<cons
 
 DYNET_NODE_INST_DEV_IMPL(ScaledExpProduct)
 
+// A matrix product, from the helpers that DyNet's own nodes use.
+struct Product : Node {
+  Product(std::initializer_list<VariableIndex> arguments) : Node(arguments) {}
+  bool supports_multibatch() const override { return true; }
+  int autobatch_sig(const ComputationGraph&, SigMap& known) const override {
+    Sig signature(nt::matmul);
+    return known.get_idx(signature);
+  }
+  DYNET_NODE_DEFINE_DEV_IMPL()
+};
+
+std::string Product::as_string(const std::vector<std::string>&) const { return "product"; }
+Dim Product::dim_forward(const std::vector<Dim>& xs) const {
+  return Dim({xs[0].rows(), xs[1].cols()}, std::max(xs[0].bd, xs[1].bd));
+}
+
+template <class MyDevice>
+void Product::forward_dev_impl(const MyDevice& dev, const std::vector<const Tensor*>& xs, Tensor& fx) const {
+  const float stale = NAN;
+  dev.edevice->memcpy(fx.v, &stale, sizeof stale);
+  MatrixMultiply(dev, *xs[0], *xs[1], fx, dev.kSCALAR_ZERO);
+}
+
+template <class MyDevice>
+void Product::backward_dev_impl(const MyDevice& dev, const std::vector<const Tensor*>& xs, const Tensor&,
+                                const Tensor& dEdf, unsigned i, Tensor& dEdxi) const {
+  if (i == 0) {
+    MatrixMultiplyTranspAcc(dev, dEdf, *xs[1], dEdxi);
+  } else {
+    MatrixTranspMultiplyAcc(dev, *xs[0], dEdf, dEdxi);
+  }
+}
+
+DYNET_NODE_INST_DEV_IMPL(Product)
+
 }  // namespace dynet
 
 using namespace dynet;
@@ -88,6 +125,47 @@ static void values_and_gradients() {
     CHECK(scratch.used() > 0);
   }
   CHECK_EQUAL(scratch.used(), 0u);
+}
+
+static void products_by_helpers() {
+  ParameterCollection model;
+  ComputationGraph cg;
+  const Expression w = parameter(cg, model.add_parameters({2, 3}));
+  const Expression x = lookup(cg, model.add_lookup_parameters(2, {3, 4}), std::vector<unsigned>{1, 0});
+  for (const auto& factors : {std::make_pair(w, x), std::make_pair(transpose(x), transpose(w))}) {
+    const Expression ours(&cg, cg.add_function<Product>({factors.first.i, factors.second.i}));
+    CHECK_NEAR(as_vector(ours.value()), as_vector((factors.first * factors.second).value()));
+    CHECK(check_grad(model, sum_batches(sum_elems(tanh(ours))) + sum_elems(w), 0));
+  }
+}
+
+// Both of Fickle's passes would throw.
+struct PassThrough : Fickle {
+  PassThrough(std::initializer_list<VariableIndex> arguments) : Fickle(arguments, std::make_shared<int>(1)) {
+    forward_inplace_state = INPLACE_TYPE::READ;
+    backward_inplace_state = INPLACE_TYPE::WRITE;
+  }
+};
+
+static void passes_in_place_are_not_called() {
+  ParameterCollection model;
+  Parameter p = model.add_parameters({1}, ParameterInitConst(3));
+  ComputationGraph cg;
+  const Expression loss = square(Expression(&cg, cg.add_function<PassThrough>({parameter(cg, p).i})));
+  CHECK_NEAR(as_scalar(loss.value()), 9);
+  cg.backward(loss);
+  CHECK_NEAR(as_scalar(*p.gradients()), 6);
+}
+
+struct Positive {
+  DYNET_DEVICE_FUNC float operator()(float x) const { return std::max(x, DYNET_DEVICE_MIN); }
+};
+
+static void functors_and_scalars() {
+  float value = -1;
+  const Tensor scalar(Dim({1}), &value, default_device, DeviceMempool::NONE);
+  t<0>(scalar) = t<0>(scalar).unaryExpr(Positive());
+  CHECK_EQUAL(value, std::numeric_limits<float>::min());
 }
 
 static void exceptions_cross_back() {
@@ -134,6 +212,9 @@ int main() {
   params.random_seed = 1;
   initialize(params);
   values_and_gradients();
+  products_by_helpers();
+  passes_in_place_are_not_called();
+  functors_and_scalars();
   exceptions_cross_back();
   labels_stay_text();
   return check::status();

@@ -106,10 +106,7 @@ inline DynetParams extract_dynet_params(int& argc, char**& argv, bool shared_par
 }
 
 // Seeds `*rndeng`, initial weights, and the graphs made from now on.
-inline void reset_rng(unsigned seed) {
-  dynet_rs::random_engine().seed(seed);
-  dy_set_seed(seed);
-}
+inline void reset_rng(unsigned seed) { dynet_rs::Seeds::reset(seed); }
 
 inline void initialize(DynetParams& params) {
   if (default_device) {

@@ -195,6 +195,7 @@ class ParameterCollection {
 
   // A user's initialiser runs before the parameter is added, so that its failure adds nothing.
   static dy_init describe(const ParameterInit& init, const Dim& dim, bool is_table, std::vector<float>& values) {
+    dynet_rs::Seeds::follow();
     dy_init start{};
     if (init.describe(is_table, start)) return start;
     values.resize(dim.size());

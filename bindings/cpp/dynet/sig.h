@@ -6,6 +6,17 @@
 
 namespace dynet {
 
+namespace nt {
+// clang-format off
+enum NodeType {
+  tanh = 1, sqrt, abs, erf, square, cube, exp, logsigmoid, loggamma, log, nobackprop, scalegradient, identity, negate,
+  rectify, logistic, softsign, silu, round, ceiling, floor, sinh, cosh, asinh, acosh, atanh, sin, cos, tan, asin, acos,
+  atan, plus_const, concat, cmult, csum, sum, squared_distance, softmax, pnls, pickrange, scalar_mult, dropout, input,
+  scalar_input, lookup, COMPLEX, affine, matmul, transpose, vanilla_lstm_gates, vanilla_lstm_h, vanilla_lstm_c, conv2d
+};
+// clang-format on
+}  // namespace nt
+
 // What makes two nodes alike.
 struct Sig {
   Sig(int kind = 0) : which(kind), words{kind} {}

@@ -5,6 +5,8 @@
 #include "dynet/detail/tensor-tools.h"
 #include "dynet/detail/tensor-view.h"
 
+#define EIGEN_BACKEND 1
+
 namespace dynet {
 
 // From 0 up to but not including 1, or `n`.

@@ -4,6 +4,19 @@
 
 #include "dynet/detail/core.h"
 
+// DyNet has these two outside its namespace.
+template <class First, class Second>
+std::pair<Second, First> flip_pair(const std::pair<First, Second>& pair) {
+  return {pair.second, pair.first};
+}
+
+template <class Key, class Value>
+std::multimap<Value, Key> flip_map(const std::map<Key, Value>& entries) {
+  std::multimap<Value, Key> flipped;
+  for (const auto& entry : entries) flipped.insert(flip_pair(entry));
+  return flipped;
+}
+
 namespace dynet {
 
 struct Timing {
@@ -40,13 +53,9 @@ class NamedTimer {
   void stop(const std::string& name) { cumtimes[name] += timers[name].stop(); }
 
   void show() {
-    std::set<std::pair<double, std::string>> by_time;
     double total = 0;
-    for (const auto& entry : cumtimes) {
-      by_time.emplace(entry.second, entry.first);
-      total += entry.second;
-    }
-    for (const auto& entry : by_time)
+    for (const auto& entry : cumtimes) total += entry.second;
+    for (const auto& entry : flip_map(cumtimes))
       std::cout << entry.first << " ms\t" << 100 * entry.first / total << "%\t" << entry.second << '\n';
     std::cout << total << " ms\tin all\n";
   }

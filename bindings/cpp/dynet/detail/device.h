@@ -19,6 +19,11 @@ struct EigenDevicePointer {
     return device;
   }
 
+  template <class EigenDevice = Eigen::DefaultDevice>
+  EigenDevice* operator->() const {
+    return &operator*<EigenDevice>();
+  }
+
   template <class EigenDevice>
   operator EigenDevice*() const {
     return &operator*<EigenDevice>();
@@ -37,18 +42,27 @@ class Device {
   // The memory lasts until the pool is freed. Every pool but that for parameters is freed with the last live graph.
   void allocate_tensor(DeviceMempool pool, Tensor& tensor);
 
+  // The CPU has no generator of its own to seed.
+  void reset_rng(unsigned) {}
+
   int device_id;
   DeviceType type;
   MemAllocator* mem;
   std::string name;
   // One for each DeviceMempool.
   std::vector<AlignedMemoryPool*> pools;
+  float* kSCALAR_MINUSONE = &scalars_[0];
+  float* kSCALAR_ZERO = &scalars_[1];
+  float* kSCALAR_ONE = &scalars_[2];
 
  protected:
   Device(int id, DeviceType kind, MemAllocator* allocator) : device_id(id), type(kind), mem(allocator) {}
   virtual ~Device() {
     for (AlignedMemoryPool* pool : pools) delete pool;
   }
+
+ private:
+  float scalars_[3] = {-1, 0, 1};
 };
 
 class Device_CPU : public Device {

@@ -58,11 +58,14 @@ inline Expression input(ComputationGraph& g, const Dim& dim, const std::vector<u
                   "input: " << positions.size() << " positions do not match " << values.size() << " values")
   return dynet_rs::leaf(dy_sparse_input, g, dim, positions.data(), values.data(), values.size(), filler);
 }
-inline Expression one_hot(ComputationGraph& g, unsigned size, unsigned index, Device* = default_device) {
+
+// Programs for DyNet 2.0 bring a `one_hot` of their own. As templates, these give way to it.
+template <class = void>
+Expression one_hot(ComputationGraph& g, unsigned size, unsigned index, Device* = default_device) {
   return dynet_rs::leaf(dy_one_hot, g, size, &index, 1u);
 }
-inline Expression one_hot(ComputationGraph& g, unsigned size, const std::vector<unsigned>& indices,
-                          Device* = default_device) {
+template <class = void>
+Expression one_hot(ComputationGraph& g, unsigned size, const std::vector<unsigned>& indices, Device* = default_device) {
   return dynet_rs::leaf(dy_one_hot, g, size, indices.data(), indices.size());
 }
 

@@ -11,6 +11,17 @@ inline void check_pair(const char* what, const std::vector<unsigned>& sizes) {
   DYNET_ARG_CHECK(sizes.size() >= 2, what << " takes 2 sizes, not " << sizes.size())
 }
 
+// Selects rows or columns. DyNet promises that these report a bad index when they are evaluated, and not before.
+template <class Function>
+dynet::Expression select_lines(Function function, const dynet::Expression& x, const std::vector<unsigned>& indices) {
+  dy_expr result = function(x.handle(), x.raw(), indices.data(), indices.size());
+  if (result & DY_EXPR_REFUSED) {
+    result = function(x.handle(), x.raw(), nullptr, indices.size());
+    if (!(result & DY_EXPR_REFUSED)) check(push(x.handle(), result, indices));
+  }
+  return wrap(x, result);
+}
+
 }  // namespace dynet_rs
 
 namespace dynet {
@@ -114,14 +125,14 @@ inline Expression pick_batch_elems(const Expression& x, const std::vector<unsign
 }
 
 inline Expression select_rows(const Expression& x, const std::vector<unsigned>& indices) {
-  return dynet_rs::node(dy_select_rows, x, indices.data(), indices.size());
+  return dynet_rs::select_lines(dy_select_rows, x, indices);
 }
 inline Expression select_rows(const Expression& x, const std::vector<unsigned>* indices) {
   return dynet_rs::node_from(indices, dy_select_rows, x, nullptr, dynet_rs::size_of(indices));
 }
 
 inline Expression select_cols(const Expression& x, const std::vector<unsigned>& indices) {
-  return dynet_rs::node(dy_select_cols, x, indices.data(), indices.size());
+  return dynet_rs::select_lines(dy_select_cols, x, indices);
 }
 inline Expression select_cols(const Expression& x, const std::vector<unsigned>* indices) {
   return dynet_rs::node_from(indices, dy_select_cols, x, nullptr, dynet_rs::size_of(indices));

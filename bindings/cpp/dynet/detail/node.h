@@ -9,6 +9,8 @@ namespace dynet {
 
 typedef unsigned VariableIndex;
 
+inline void swap(VariableIndex& a, VariableIndex& b) { std::swap(a, b); }
+
 // The graph owns each node. Whatever a pass throws reaches the caller of `forward` or `backward`.
 struct Node {
   virtual ~Node() = default;
@@ -29,12 +31,14 @@ struct Node {
   virtual bool supports_multidevice() const { return false; }
 
   void forward(const std::vector<const Tensor*>& xs, Tensor& fx) const {
+    if (forward_inplaced()) return TensorTools::copy_elements(fx, *xs.at(0));
     check_batch(fx);
     forward_impl(xs, fx);
   }
 
   void backward(const std::vector<const Tensor*>& xs, const Tensor& fx, const Tensor& dEdf, unsigned i,
                 Tensor& dEdxi) const {
+    if (backward_inplaced()) return TensorTools::accumulate(dEdxi, dEdf);
     check_batch(fx);
     backward_impl(xs, fx, dEdf, i, dEdxi);
   }
@@ -62,6 +66,14 @@ struct Node {
   // It starts as zeros, and keeps its contents from `forward_impl` to `backward_impl` and the destructor.
   mutable void* aux_mem = nullptr;
   bool has_cuda_implemented = true;
+
+  // A pass that is marked as in place is not called: the value or gradient goes through unchanged.
+  enum class INPLACE_TYPE { NOPE, READ, WRITE };
+  INPLACE_TYPE forward_inplace_state = INPLACE_TYPE::NOPE;
+  INPLACE_TYPE backward_inplace_state = INPLACE_TYPE::NOPE;
+  bool forward_inplaced() const { return forward_inplace_state != INPLACE_TYPE::NOPE; }
+  bool backward_inplaced() const { return backward_inplace_state != INPLACE_TYPE::NOPE; }
+  bool inplaced() const { return forward_inplaced() || backward_inplaced(); }
 
  protected:
   Node() {}

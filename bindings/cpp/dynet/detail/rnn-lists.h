@@ -66,6 +66,7 @@ class NewParameters {
     std::vector<dy_param*> raw(count);
     params_.reserve(raw.size());
     dy_model* subcollection = nullptr;
+    Seeds::follow();
     check(add(&layers, model.handle(), &subcollection, raw.data(), raw.size()));
     for (dy_param* param : raw) params_.emplace_back(param);
     collection = model.adopt_subcollection(subcollection);

@@ -14,6 +14,7 @@ class SoftmaxLayer {
   // The layer that `function(args..., &layer)` makes.
   template <class Function, class... Args>
   static SoftmaxLayer from(Function function, const Args&... args) {
+    Seeds::follow();
     SoftmaxLayer layer;
     layer.handle_.reset(get<dy_softmax_layer*>(function, args...), dy_softmax_layer_free);
     return layer;

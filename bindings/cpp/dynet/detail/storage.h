@@ -54,6 +54,10 @@ class TouchedRows {
   const_iterator begin() const { return rows().begin(); }
   const_iterator end() const { return rows_.end(); }
   void insert(unsigned row) { check(mark_gradient(table_, row * row_size_, row_size_)); }
+  // The rows lose their gradients too. A gradient that the table got as a whole stays.
+  void clear() {
+    if (!dy_param_has_dense_gradient(table_)) check(dy_param_clear_gradient(table_));
+  }
 
  private:
   // The set is rebuilt only if it has changed, so that iterators stay valid.
@@ -161,7 +165,7 @@ struct ParameterStorage : ParameterStorageBase {
   explicit ParameterStorage(dynet_rs::Owned<dy_param> param)
       : ParameterStorageBase(std::move(param)), values(view(values_)), g(view(gradient_)) {}
 
-  void set_value(const std::vector<float>& from) { TensorTools::set_elements(values, from); }
+  void set_value(const std::vector<float>& from) { dynet_rs::write(values, 0, from.data(), from.size()); }
 
   Tensor values, g;
 };

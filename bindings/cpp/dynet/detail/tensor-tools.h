@@ -18,6 +18,7 @@ void modify(const dynet::Tensor& tensor, Change change) {
 
 // Fills a tensor as a new parameter of `shape` would start.
 inline void fill(const dynet::Tensor& tensor, const dynet::Dim& shape, int32_t kind, float a, float b) {
+  Seeds::follow();
   const dy_init init{kind, a, b, nullptr, 0};
   modify(tensor, [&](float* values, size_t count) { return dy_init_fill(&init, to_c(shape), false, values, count); });
 }
@@ -107,9 +108,15 @@ struct TensorTools {
     set_element(to, to_index, access_element(from, from_index));
   }
 
-  // With fewer values than the tensor holds, the rest stay as they are.
+  // With fewer values than the tensor holds, the rest stay as they are. More only get a warning: DyNet writes them past
+  // the end, where they often do no harm, so working programs pass them.
   static void set_elements(const Tensor& tensor, const std::vector<float>& values) {
-    dynet_rs::write(tensor, 0, values.data(), values.size());
+    const size_t count = std::min<size_t>(values.size(), tensor.d.size());
+    dynet_rs::write(tensor, 0, values.data(), count);
+    static std::atomic<bool> has_warned{false};
+    if (count < values.size() && !has_warned.exchange(true))
+      std::cerr << "[dynet] set_elements: only " << count << " of " << values.size() << " values fit " << tensor.d
+                << '\n';
   }
 
   // `from` may hold more values than `to` takes.
@@ -165,6 +172,7 @@ struct TensorTools {
   }
 
   static void randomize_bernoulli(Tensor& tensor, real p, real scale = 1) {
+    dynet_rs::Seeds::follow();
     const dynet_rs::Calculation run;
     run.store(run(dy_random_bernoulli, dynet_rs::to_c(tensor.d), p, scale), tensor);
   }
@@ -205,6 +213,7 @@ struct TensorTools {
 
   // Draws `count` different positions along `axis`, given their log-probabilities.
   static IndexTensor categorical_sample_log_prob(const Tensor& tensor, unsigned axis = 0, unsigned count = 1) {
+    dynet_rs::Seeds::follow();
     const dynet_rs::Calculation run;
     const Tensor noisy = dynet_rs::new_tensor(tensor.d, tensor.mem_pool);
     run.store(run(dy_add, run.input(tensor), run(dy_random_gumbel, dynet_rs::to_c(tensor.d), 0.f, 1.f)), noisy);
@@ -235,6 +244,20 @@ struct TensorTools {
   template <class AnyDevice>
   static IndexTensor argmax_dev(const AnyDevice&, const Tensor& tensor, unsigned axis = 0, unsigned count = 1) {
     return argmax(tensor, axis, count);
+  }
+  template <class AnyDevice>
+  static std::pair<Tensor, IndexTensor> topk_dev(const AnyDevice&, const Tensor& tensor, unsigned axis = 0,
+                                                 unsigned count = 1) {
+    return topk(tensor, axis, count);
+  }
+  template <class AnyDevice>
+  static IndexTensor categorical_sample_log_prob_dev(const AnyDevice&, const Tensor& tensor, unsigned axis = 0,
+                                                     unsigned count = 1) {
+    return categorical_sample_log_prob(tensor, axis, count);
+  }
+  template <class AnyDevice>
+  static void uniform_to_bernoulli_dev(const AnyDevice&, Tensor& tensor, float p) {
+    uniform_to_bernoulli(tensor, p);
   }
 
  private:

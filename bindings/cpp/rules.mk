@@ -1,0 +1,4 @@
+.PHONY: test-cpp-headers
+test: test-cpp-headers
+test-cpp-headers:
+	tests/cpp_headers.sh $(EIGEN)
