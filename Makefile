@@ -104,3 +104,4 @@ clean:
 
 include bindings/dynet_c/rules.mk
 include bindings/cpp/rules.mk
+include bindings/rules.mk

@@ -1,0 +1,3 @@
+module dynet-rs/dynet
+
+go 1.24
