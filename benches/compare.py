@@ -2,11 +2,13 @@
 
 DyNet gets the best of its builds, with and without autobatching. Each figure is the best of several alternating
 rounds. Exits with 1 if our losses or first gradients differ from those of DyNet without autobatching.
+A second table sets other languages' versions of the tagger and tree beside ours in C++, whose results they must match.
 """
 
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import corpora
+
+IN_EVERY_LANGUAGE = ("tagger", "tree")
 
 
 @dataclass
@@ -43,17 +47,43 @@ def run(command: list[str], cores: int) -> Run:
     return Run(**json.loads(done.stdout.splitlines()[-1]))
 
 
+def read_cases(path: Path) -> list[list[str]]:
+    return [line.split() for line in path.read_text().splitlines() if line.strip() and line[0] != "#"]
+
+
+def alternate(commands: list[list[str]], case: list[str], args: argparse.Namespace, data: Path) -> list[list[Run]]:
+    return [[run([*command, str(data), *case], args.cores) for command in commands] for _ in range(args.rounds)]
+
+
+def best_speeds(rounds: list[list[Run]]) -> list[float]:
+    return [max(result.items_per_s for result in runs) for runs in zip(*rounds, strict=True)]
+
+
+def compare_bindings(args: argparse.Namespace, data: Path) -> None:
+    names = [name for name, _ in args.binding]
+    commands = [[args.ours], *(shlex.split(command) for _, command in args.binding)]
+    print("\n| case | C++ |" + "".join(f" {name} | of C++ |" for name in names))
+    print("|---|--:|" + "--:|--:|" * len(names))
+    for case in (case for case in read_cases(args.cases) if case[0] in IN_EVERY_LANGUAGE):
+        label, rounds = " ".join(case[:3]), alternate(commands, case, args, data)
+        for name, result in zip(names, rounds[0][1:], strict=True):
+            if not result.agrees_with(rounds[0][0]):
+                sys.exit(f"losses or gradients in {name} differ from those in C++: {label}")
+        ours, *others = best_speeds(rounds)
+        beside = "".join(f" {speed:,.0f} | {speed / ours:.0%} |" for speed in others)
+        print(f"| {label} | {ours:,.0f} |{beside}", flush=True)
+
+
 def compare(args: argparse.Namespace, data: Path) -> None:
     commands = [[args.ours]]
     commands += [[build, "--dynet-mem", "1024", "--dynet-autobatch", mode] for build in args.dynet for mode in "01"]
-    cases = [line.split() for line in args.cases.read_text().splitlines() if line.strip() and line[0] != "#"]
     print("| case | dynet-rs | DyNet | ratio |\n|---|--:|--:|--:|")
     ratios: list[float] = []
     wrong: list[str] = []
-    for case in cases:
+    for case in read_cases(args.cases):
         label = " ".join(case[:3])
-        rounds = [[run([*command, str(data), *case], args.cores) for command in commands] for _ in range(args.rounds)]
-        ours, *peers = (max(result.items_per_s for result in runs) for runs in zip(*rounds, strict=True))
+        rounds = alternate(commands, case, args, data)
+        ours, *peers = best_speeds(rounds)
         if peers:
             ratios.append(ours / max(peers))
             wrong += [] if all(runs[0].agrees_with(runs[1]) for runs in rounds) else [label]
@@ -70,6 +100,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path, help="one case a line: name mode batch steps")
     parser.add_argument("--ours", required=True, help="the program linked against dynet-rs")
     parser.add_argument("--dynet", action="append", default=[], help="the program linked against DyNet; repeatable")
+    parser.add_argument("--binding", action="append", default=[], nargs=2, metavar=("LANGUAGE", "COMMAND"))
     parser.add_argument("--data", type=Path, help="a folder of corpora; by default, random ones are made")
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
@@ -80,6 +111,8 @@ def main() -> None:
         if not args.data:
             corpora.write(Path(scratch))
         compare(args, args.data or Path(scratch))
+        if args.binding:
+            compare_bindings(args, args.data or Path(scratch))
 
 
 if __name__ == "__main__":
