@@ -6,19 +6,28 @@ use crate::error::{Error, Result};
 
 const CACHE_LINE: usize = 64;
 
+/// A block has a line to spare and is aligned here, because glibc is slow to reuse the blocks that it aligns itself.
 fn layout(len: usize) -> Result<Layout> {
-    Layout::array::<f32>(len.max(1)).and_then(|layout| layout.align_to(CACHE_LINE)).map_err(|_| Error::OUT_OF_MEMORY)
+    Layout::array::<f32>(len.saturating_add(CACHE_LINE / size_of::<f32>())).map_err(|_| Error::OUT_OF_MEMORY)
 }
 
 pub fn allocate(len: usize) -> Result<*mut f32> {
     let layout = layout(len)?;
     #[cfg(target_os = "linux")]
-    if layout.size() >= huge::PAGE {
-        return huge::map(layout.size());
+    if layout.size() - CACHE_LINE >= huge::PAGE {
+        return huge::map(layout.size() - CACHE_LINE);
     }
     // SAFETY: the layout's size is not zero.
-    let pointer = unsafe { alloc::alloc_zeroed(layout) };
-    if pointer.is_null() { Err(Error::OUT_OF_MEMORY) } else { Ok(pointer.cast()) }
+    let block = unsafe { alloc::alloc_zeroed(layout) };
+    if block.is_null() {
+        return Err(Error::OUT_OF_MEMORY);
+    }
+    let lead = CACHE_LINE - block.addr() % CACHE_LINE;
+    // SAFETY: the lead is from 1 byte to the spare line. Its last byte keeps its length for `release`.
+    unsafe {
+        block.add(lead - 1).write(lead as u8);
+        Ok(block.add(lead).cast())
+    }
 }
 
 /// # Safety
@@ -26,11 +35,12 @@ pub fn allocate(len: usize) -> Result<*mut f32> {
 pub unsafe fn release(pointer: *mut f32, len: usize) {
     let Ok(layout) = layout(len) else { return };
     #[cfg(target_os = "linux")]
-    if layout.size() >= huge::PAGE {
-        libc::munmap(pointer.cast(), layout.size().next_multiple_of(huge::PAGE));
+    if layout.size() - CACHE_LINE >= huge::PAGE {
+        libc::munmap(pointer.cast(), (layout.size() - CACHE_LINE).next_multiple_of(huge::PAGE));
         return;
     }
-    alloc::dealloc(pointer.cast(), layout);
+    let start = pointer.cast::<u8>();
+    alloc::dealloc(start.sub(start.sub(1).read().into()), layout);
 }
 
 #[cfg(target_os = "linux")]
