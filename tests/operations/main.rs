@@ -57,15 +57,37 @@ const NOT_IN_THE_TABLE: &str = "graph_expr_at input scalar_input parameter const
     const_lookup random_normal random_uniform random_bernoulli random_gumbel noise dropout dropout_dim dropout_batch \
     block_dropout";
 
+/// The names in the declarations that begin with `prefix`.
+fn declared<'a>(header: &'a str, prefix: &str) -> Vec<&'a str> {
+    let declarations = header.lines().filter_map(|line| line.strip_prefix(prefix)?.split_once('('));
+    let names: Vec<_> = declarations.map(|(name, _)| name).collect();
+    assert!(names.len() > 40, "only {} declarations begin with {prefix:?}", names.len());
+    names
+}
+
+fn exports() -> Vec<&'static str> {
+    declared(include_str!("../../include/dynet_rs.h"), "dy_expr dy_")
+}
+
 #[test]
 fn every_exported_operation_has_a_row() {
-    let rows = all_rows();
+    let (rows, exports) = (all_rows(), exports());
     let covered: Vec<_> =
         rows.iter().map(|row| row.name).chain([NOT_IN_THE_TABLE]).flat_map(str::split_whitespace).collect();
-    let declarations =
-        include_str!("../../include/dynet_rs.h").lines().filter_map(|line| line.strip_prefix("dy_expr dy_"));
-    let exports: Vec<_> = declarations.filter_map(|line| line.split_once('(')).map(|(name, _)| name).collect();
-    assert!(exports.len() > 50);
     let missing: Vec<_> = exports.iter().filter(|name| !covered.contains(name)).collect();
     assert!(missing.is_empty(), "no row for {missing:?}");
+}
+
+#[test]
+fn every_operation_is_documented() {
+    let page = include_str!("../../docs/operations.md");
+    let cpp_headers = [
+        include_str!("../../bindings/cpp/dynet/detail/expr-math.h"),
+        include_str!("../../bindings/cpp/dynet/detail/expr-structure.h"),
+    ];
+    let cpp_names = cpp_headers.into_iter().flat_map(|header| declared(header, "inline Expression "));
+    let cpp_names = cpp_names.filter(|name| !name.starts_with("operator")).map(str::to_owned);
+    let names = exports().into_iter().map(|name| format!("dy_{name}")).chain(cpp_names);
+    let missing: Vec<_> = names.filter(|name| !page.contains(&format!("`{name}`"))).collect();
+    assert!(missing.is_empty(), "docs/operations.md lacks {missing:?}");
 }
