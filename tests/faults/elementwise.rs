@@ -221,6 +221,24 @@ fn batch_mismatch_sum_average_squared_and_logsumexp() {
 }
 
 #[test]
+fn average_gives_an_unbatched_term_the_gradient_of_every_element() {
+    has_gradient(&[("1", &[1.0]), ("1X3", &[1.0, 2.0, 3.0])], |g, x| g.average(x), &[1.5]);
+}
+
+#[test]
+fn poisson_loss_scales_its_gradient() {
+    let doubled = |g: &mut Graph, x: &[Expr]| g.poisson_loss(x[0], Fixed(&[3])).and_then(|loss| g.scale(loss, 2.0));
+    has_gradient(&[("1", &[0.0])], doubled, &[-4.0]);
+}
+
+#[test]
+fn hinge_of_a_long_vector() {
+    let scores: Vec<f32> = (0..40u8).map(f32::from).collect();
+    gives(&[("40", &scores)], |g, x| g.hinge(x[0], Fixed(&[36]), 1.0), &[9.0]);
+    gives(&[("1,40", &scores)], |g, x| g.hinge_dim(x[0], Fixed(&[36]), 1, 1.0), &[9.0]);
+}
+
+#[test]
 fn foldrows_zero() {
     is_refused(&[("2", &[1.0, 2.0])], |g, x| g.fold_rows(x[0], 0));
 }

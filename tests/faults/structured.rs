@@ -84,6 +84,18 @@ fn logsumexp_axis1_wide_batch() {
 }
 
 #[test]
+fn logsumexp_axis1_tall() {
+    let found = run(&[("3,2", &[0.0, 1.0, 2.0, 0.0, 1.0, 2.0])], |g, x| g.logsumexp_dim(x[0], 1));
+    assert_close(&found.0, &[0.0, 1.0, 2.0].map(|x| x + std::f64::consts::LN_2));
+}
+
+#[test]
+fn filter1d_gradient_of_a_single_filter() {
+    let inputs = [("2,3", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0][..]), ("2,2,1", &[1.0; 4])];
+    assert_eq!(run(&inputs, |g, x| g.filter1d_narrow(x[0], x[1])).1[1], [4.0, 6.0, 8.0, 10.0]);
+}
+
+#[test]
 fn logsumexp_all_minus_inf() {
     assert_eq!(run(&[("1", &[-INFINITY]), ("1", &[-INFINITY])], |g, x| g.logsumexp(x)).0, [-INFINITY]);
     let rows = run(&[("3,2", &[-INFINITY, -INFINITY, INFINITY, -INFINITY, 1.0, 1.0])], |g, x| g.logsumexp_dim(x[0], 1));
