@@ -56,7 +56,9 @@ func (model *Model) AddSoftmaxLayer(inputSize, classes int) (*SoftmaxLayer, erro
 
 // AddFactoredSoftmaxLayer adds a softmax for each cluster in a cluster file. The id of words[i] is i, and words must
 // hold every word in the file.
-func (model *Model) AddFactoredSoftmaxLayer(inputSize int, path string, factoring Factoring, words []string) (*SoftmaxLayer, error) {
+func (model *Model) AddFactoredSoftmaxLayer(
+	inputSize int, path string, factoring Factoring, words []string,
+) (*SoftmaxLayer, error) {
 	call := call{name: "add_factored_softmax_layer"}
 	modelC, inputSizeC, pathC := model.hold(&call), call.size("inputSize", inputSize), call.text(path)
 	dict := call.dict(words)

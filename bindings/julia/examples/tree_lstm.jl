@@ -5,7 +5,7 @@
 # TREES has one tree a line. The default is a small model-written sample: 0 is negative, 1 neutral and 2 positive.
 module TreeExample
 
-using DyNet
+using DyNet, Random
 
 const WORD_SIZE = 32
 const HIDDEN_SIZE = 32
@@ -64,10 +64,14 @@ struct Classifier
     scores::Parameter
 end
 
+"The same trees give the same words and labels, so `populate!` can then load saved weights."
 function Classifier(trees::Vector{Tree})
     words, labels = Dict{String,Int}(), Set{String}()
     for tree in trees
-        visit(node -> (get!(words, node.word, length(words) + 2); push!(labels, node.label)), tree)
+        visit(tree) do node
+            isempty(node.children) && get!(words, node.word, length(words) + 2)
+            push!(labels, node.label)
+        end
     end
     model = Model()
     return Classifier(model, words, sort!(collect(labels)),
@@ -122,8 +126,7 @@ function train(trees::Vector{Tree}, epochs::Int, io::IO=stdout)
     net = Classifier(trees)
     Trainer(net.model, :adam; learning_rate=0.01) do trainer
         for epoch in 1:epochs
-            shuffled = trees[sortperm(hash.(eachindex(trees), UInt(epoch)))]
-            loss = sum(Iterators.partition(shuffled, BATCH_SIZE)) do batch
+            loss = sum(Iterators.partition(shuffle(Xoshiro(epoch), trees), BATCH_SIZE)) do batch
                 batch_loss = add_gradient!(net, batch)
                 update!(trainer)
                 batch_loss

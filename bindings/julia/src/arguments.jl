@@ -50,7 +50,8 @@ function to_shape(sizes::Sizes, batch::Integer=1)
     return Raw.dy_shape(dims, rank, to_integer(UInt32, :batch, batch))
 end
 
-sizes_of(shape::Raw.dy_shape) = ntuple(axis -> Int(shape.dims[axis]), shape.rank)
+extent(shape::Raw.dy_shape, axis::Integer) = axis <= shape.rank ? Int(shape.dims[axis]) : 1
+sizes_of(shape::Raw.dy_shape, rank::Integer=shape.rank) = ntuple(axis -> extent(shape, axis), rank)
 
 "The size of the array for a tensor. A batch of more than one adds a last axis."
 array_size(shape::Raw.dy_shape) = shape.batch == 1 ? sizes_of(shape) : (sizes_of(shape)..., Int(shape.batch))

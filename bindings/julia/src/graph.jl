@@ -42,9 +42,9 @@ end
 shape_of(x::Expression) = fetch_output(Raw.dy_shape, Raw.dy_expr_shape, x.graph, x.id)
 
 Base.size(x::Union{Expression,Parameter}) = sizes_of(shape_of(x))
-Base.size(x::Union{Expression,Parameter}, axis::Integer) = get(size(x), to_integer(Csize_t, :dims, axis, 1) + 1, 1)
+Base.size(x::Union{Expression,Parameter}, axis::Integer) = extent(shape_of(x), to_integer(Int, :dims, axis, 1) + 1)
 Base.ndims(x::Union{Expression,Parameter}) = Int(shape_of(x).rank)
-Base.length(x::Union{Expression,Parameter}) = prod(size(x))
+Base.length(x::Union{Expression,Parameter}) = prod(size(x))::Int
 Base.eltype(::Type{<:Union{Expression,Parameter}}) = Float32
 
 "The number of batch elements, which `size` leaves out."

@@ -10,13 +10,14 @@ Base.summary(io::IO, x::Expression) = show(io, x)
 
 function Base.getindex(x::Expression, first::Index, rest::Index...)
     indices = (first, rest...)
-    source = isempty(rest) && ndims(x) > 1 ? vec(x) : x
-    sizes = size(source)
-    is_inside(axis) = checkindex(Bool, Base.OneTo(get(sizes, axis, 1)), indices[axis])
-    length(indices) >= length(sizes) && all(is_inside, eachindex(indices)) || throw(BoundsError(x, indices))
-    if length(indices) > length(sizes)
-        source = reshape(source, ntuple(axis -> get(sizes, axis, 1), length(indices)))
+    source, shape = x, shape_of(x)
+    if length(indices) != shape.rank
+        isempty(rest) || length(indices) > shape.rank || throw(BoundsError(x, indices))
+        source = isempty(rest) ? vec(x) : reshape(x, sizes_of(shape, length(indices)))
     end
+    bounds = source === x ? shape : shape_of(source)
+    is_inside(axis) = checkindex(Bool, Base.OneTo(extent(bounds, axis)), indices[axis])
+    all(ntuple(is_inside, length(indices))) || throw(BoundsError(x, indices))
     # From the last axis, since an integer drops its own.
     return foldr((axis, x) -> take(x, indices[axis], axis), eachindex(indices); init=source)
 end

@@ -57,8 +57,10 @@ end
 Adds a parameter. A name may not hold `/` or `_`; one that is empty or repeated gets a number.
 See [`DyNet.Init`](@ref).
 """
-add_parameter!(model::Model, sizes::Sizes; init=glorot(), name::AbstractString="") = with_init(init, (sizes...,)) do init
-    Parameter(create(Raw.dy_param, Raw.dy_model_add_parameter, model, to_text(name), Ref(to_shape(sizes)), init))
+function add_parameter!(model::Model, sizes::Sizes; init=glorot(), name::AbstractString="")
+    return with_init(init, (sizes...,)) do init
+        Parameter(create(Raw.dy_param, Raw.dy_model_add_parameter, model, to_text(name), Ref(to_shape(sizes)), init))
+    end
 end
 
 """

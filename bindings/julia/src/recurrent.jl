@@ -106,7 +106,8 @@ start(lstm::TreeLSTM, graph::Graph; learns::Bool=true) =
 "The state that `raw` writes through its last two parameters."
 @inline function advance(raw::F, (; sequence, output)::RNNState, arguments::Vararg{Any,N}) where {F,N}
     next = Ids(undef, sequence.part_count)
-    return RNNState(sequence, add_node(raw, output.graph, Ref(sequence.described), arguments..., counted(next)...), next)
+    top = add_node(raw, output.graph, Ref(sequence.described), arguments..., counted(next)...)
+    return RNNState(sequence, top, next)
 end
 
 function (state::RNNState)(x::Expression)

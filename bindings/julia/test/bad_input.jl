@@ -6,6 +6,7 @@ v, table = input(graph, [1, 2, 3]), add_lookup_table!(model, 4 => 2)
     @test_throws BoundsError v[4]
     @test_throws BoundsError v[0:1]
     @test_throws BoundsError v[1, 2]
+    @test_throws BoundsError zeros(graph, (2, 2, 2))[1, 1]
     @test_throws "counts from 1" lookup(graph, table, 0)
     @test_throws "counts from 1" pickneglogsoftmax(v, 0)
     @test_throws "counts from 1" select_rows(v, [1, 0])

@@ -27,6 +27,22 @@ end
     @test gradient(w) == [36 8]
 end
 
+@testset "a custom operation may yield" begin
+    w = add_parameter!(Model(), 1; init=2)
+    work() = Graph() do graph
+        tripled = custom(x -> (foreach(_ -> yield(), 1:20); 3x), parameter(graph, w); size=1)
+        try
+            Float32(tripled)
+        catch failure
+            contains(failure.message, "another task has yielded") ? missing : rethrow()
+        end
+    end
+    @test unique(skipmissing(fetch.([Threads.@spawn work() for _ in 1:8]))) == [6]
+    # No thread still counts as inside a pass, where changing the weights is refused.
+    foreach(wait, [Threads.@spawn scale!(w, 2) for _ in 1:8])
+    @test value(w) == [512]
+end
+
 @testset "closing during other calls gives the value or an error" begin
     for _ in 1:5
         graph, w = Graph(), add_parameter!(Model(), 2; init=[1, 2])

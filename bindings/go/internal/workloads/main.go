@@ -106,6 +106,7 @@ func main() {
 		lossSum, items = lossSum+loss, items+float64(len(losses))
 	}
 	seconds := time.Since(start).Seconds()
-	fmt.Printf(`{"items_per_s": %.1f, "seconds": %.3f, "first_loss": %.6f, "mean_loss": %.6f, "first_gradients": [%s]}`+"\n",
-		items/seconds, seconds, firstLoss, lossSum/items, strings.Join(firstGradients, ", "))
+	fmt.Printf(`{"items_per_s": %.1f, "seconds": %.3f, "first_loss": %.6f, "mean_loss": %.6f, `,
+		items/seconds, seconds, firstLoss, lossSum/items)
+	fmt.Printf("\"first_gradients\": [%s]}\n", strings.Join(firstGradients, ", "))
 }
