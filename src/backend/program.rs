@@ -182,7 +182,12 @@ impl Recorder {
         let (constants, others): (Vec<_>, Vec<_>) = (0..steps.len()).partition(|&id| is_constant(id));
         for (id, step) in constants.into_iter().chain(others).map(|id| (id, steps[id])) {
             let (Some(until), Action::Compute(scalar)) = (last_read[id], step.action) else { continue };
-            let until = if is_constant(id) { usize::MAX } else { until };
+            let until = match scalar {
+                Scalar::Constant(_) => usize::MAX,
+                // One loaded value may stand for a whole run, so its last reader must not write over it.
+                Scalar::Load(_) => until + 1,
+                _ => until,
+            };
             program.constants += usize::from(is_constant(id));
             let from = step.from.map(|arg| register_of[source(&steps, arg)]);
             let to = busy_until.iter().position(|&busy| busy <= id).unwrap_or(busy_until.len());

@@ -155,6 +155,24 @@ static void gradients_stop_and_scale() {
   CHECK_NEAR(as_scalar(*p.gradients()), -90);
 }
 
+// The vector is longer than the processor's, and the scalar is the first operand and then the last.
+static void a_scalar_serves_a_whole_vector() {
+  std::vector<float> counts(40), squares, slopes;
+  std::iota(counts.begin(), counts.end(), 0.f);
+  for (float count : counts) {
+    squares.push_back(3 * count * count);
+    slopes.push_back(3 * count);
+  }
+  ParameterCollection model;
+  Parameter p = model.add_parameters({40});
+  ComputationGraph cg;
+  const Expression x = input(cg, {40}, counts), three = input(cg, 3.f), weights = parameter(cg, p);
+  cg.backward(dot_product(weights * 3, x));
+  CHECK_NEAR(as_vector(*p.gradients()), slopes);
+  CHECK_NEAR(as_vector(weights.gradient()), slopes);
+  CHECK_NEAR(values(cmult(cmult(three, x), x)), squares);
+}
+
 static void noises(ComputationGraph& cg) {
   const Dim many({100, 100});
   const Expression one = ones(cg, many);
@@ -250,6 +268,7 @@ int main() {
   initialize(params);
   gradients_stop_and_scale();
   bad_selections_throw_when_evaluated();
+  a_scalar_serves_a_whole_vector();
   ComputationGraph cg;
   functions_of_one_value(cg);
   arithmetic(cg);
