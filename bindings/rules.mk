@@ -27,8 +27,10 @@ test-generator:
 test-go: test-generator stage
 	$(CHECKED_GO) test -count=1 -vet=off ./...
 
+# Interpreting is quicker for code that runs once, but only compiled code shows what the collector may free.
 test-julia: test-generator stage
-	$(CHECKED_JULIA) --threads=3 bindings/julia/test/runtests.jl
+	$(CHECKED_JULIA) --compile=min bindings/julia/test/runtests.jl coverage expressions bad_input models
+	$(CHECKED_JULIA) --threads=3 bindings/julia/test/runtests.jl lifetimes example
 
 LANGUAGES := $(PROGRAMS)/tests/languages
 $(LANGUAGES)/in_cpp: CXXFLAGS = -O0
@@ -36,7 +38,7 @@ test-languages: $(LANGUAGES)/in_c $(LANGUAGES)/in_cpp stage
 	$(CARGO) build $(CARGO_FLAGS) --example in_rust
 	$(CHECKED_GO) build -o $(LANGUAGES)/in_go ./internal/languages
 	$(PYTHON) tests/languages/compare.py $(addprefix $(LANGUAGES)/in_,c cpp go) $(CARGO_TARGET)/debug/examples/in_rust \
-		"$(CHECKED_JULIA) tests/languages/in_julia.jl"
+		"$(CHECKED_JULIA) --compile=min tests/languages/in_julia.jl"
 
 lint-bindings: lint-go
 	ruff check bindings/generator tests/languages && ruff format --check bindings/generator tests/languages

@@ -13,7 +13,7 @@ function fails(action, kind::Symbol, text::String="")
 end
 
 @testset "DyNet" begin
-    for name in ("coverage", "expressions", "bad_input", "models", "lifetimes", "example")
+    for name in (isempty(ARGS) ? ["coverage", "expressions", "bad_input", "models", "lifetimes", "example"] : ARGS)
         @testset "$name" include("$name.jl")
     end
 end
