@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::elementary;
-use super::simd::{MAX_LANES, Run, Simd, for_chunks, vectorized};
+use super::simd::{Chunk, MAX_LANES, Run, Simd, Vector, for_chunks, vectorized};
 use crate::backend::program::{Instruction, Scalar};
 use crate::backend::rule::Real;
 use crate::backend::{Addr, Port, Program};
@@ -44,6 +44,8 @@ struct Tile<S: Simd> {
 struct Home {
     table: *const Addr,
     offset: u64,
+    /// The distance between the vectors of a run: 0 where one stands for all.
+    step: usize,
     /// A register has room for whole vectors.
     is_register: bool,
 }
@@ -52,6 +54,26 @@ impl Home {
     #[inline(always)]
     unsafe fn run(self, run: usize) -> *mut f32 {
         Addr((*self.table.add(run)).0 + self.offset).ptr()
+    }
+
+    #[inline(always)]
+    unsafe fn reader(self, run: usize) -> Reader {
+        Reader { at: self.run(run), step: self.step }
+    }
+}
+
+/// Reads the vectors of a run in turn.
+struct Reader {
+    at: *const f32,
+    step: usize,
+}
+
+impl Reader {
+    #[inline(always)]
+    unsafe fn next<S: Simd>(&mut self, chunk: Chunk<S>) -> Vector<S> {
+        let vector = chunk.load_at(self.at);
+        self.at = self.at.wrapping_add(self.step);
+        vector
     }
 }
 
@@ -99,13 +121,13 @@ pub unsafe fn run<S: Simd>(
                 let tile = Tile { columns: columns.clone(), start, len: part, ends_columns, is_packed, runs, run };
                 for (position, instruction) in code.iter().enumerate() {
                     let to = machine.home_in_port(instruction, code.get(position + 1), &tile).unwrap_or_else(|| {
-                        let is_constant = matches!(instruction.scalar, Scalar::Constant(_));
-                        let table = if is_constant { SAME_RUN.as_ptr() } else { run_starts.as_ptr().cast() };
-                        Home {
-                            table,
-                            offset: Addr::of(registers.add(instruction.to * REGISTER_PITCH)).0,
-                            is_register: true,
-                        }
+                        let (table, step) = match instruction.scalar {
+                            Scalar::Constant(_) => (SAME_RUN.as_ptr(), 0),
+                            Scalar::Load(_) if !is_packed => (run_starts.as_ptr().cast(), 0),
+                            _ => (run_starts.as_ptr().cast(), S::LANES),
+                        };
+                        let offset = Addr::of(registers.add(instruction.to * REGISTER_PITCH)).0;
+                        Home { table, offset, step, is_register: true }
                     });
                     if prefetches && let Scalar::Load(port) | Scalar::Store(port) = instruction.scalar {
                         machine.prefetch(simd, port, columns.end..all.end.min(columns.end + together), len);
@@ -113,7 +135,6 @@ pub unsafe fn run<S: Simd>(
                     machine.step(simd, instruction, &tile, to);
                     machine.homes[instruction.to % REGISTERS].write(to);
                 }
-                // No later tile is larger than the first, so the constants that it wrote serve them all.
                 code = &program.code[program.constants..];
                 start += TILE;
             }
@@ -157,7 +178,7 @@ impl Machine<'_> {
             _ => return None,
         };
         let (table, offset) = (self.columns(port, &tile.columns).as_ptr(), Addr::NULL.plus(tile.start).0);
-        (!port.single).then_some(Home { table, offset, is_register: false })
+        (!port.single).then_some(Home { table, offset, step: S::LANES, is_register: false })
     }
 
     #[inline(always)]
@@ -169,10 +190,10 @@ impl Machine<'_> {
                 $(let $arg = $arg.assume_init();)*
                 let (runs, span) = (tile.runs, tile.run);
                 for run in 0..runs {
-                    $(let $arg = $arg.run(run);)*
+                    $(let mut $arg = $arg.reader(run);)*
                     let result = to.run(run);
                     for_chunks!(chunk in span => {
-                        $(let $arg = chunk.load($arg);)*
+                        $(let $arg = $arg.next(chunk);)*
                         let value = $value;
                         if to.is_register { value.store(result.add(chunk.offset)) } else { chunk.store(result, value) }
                     });
@@ -187,9 +208,7 @@ impl Machine<'_> {
             Scalar::Load(_) if !to.is_register => {}
             Scalar::Load(port) => self.load(simd, tile, port, to),
             Scalar::Store(port) => self.store(simd, tile, port, a.assume_init()),
-            Scalar::Constant(value) => {
-                for_chunks!(chunk in tile.run => { simd.splat(value).store(to.run(0).add(chunk.offset)) })
-            }
+            Scalar::Constant(value) => simd.splat(value).store(to.run(0)),
             Scalar::Neg => compute!(a => -a),
             Scalar::Abs => compute!(a => a.abs()),
             Scalar::Sqrt => compute!(a => a.sqrt()),
@@ -217,7 +236,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Packs short columns into a register, or spreads single values over one.
+    /// Packs short columns into a register, or spreads each single value over a vector.
     #[inline(always)]
     unsafe fn load<S: Simd>(&self, simd: S, tile: &Tile<S>, port: usize, to: Home) {
         let port = &self.ports[port];
@@ -227,8 +246,7 @@ impl Machine<'_> {
                     *to.run(0).add(position * tile.len + i) = *column.ptr().add(if port.single { 0 } else { i });
                 }
             } else {
-                let (value, to) = (simd.splat(*column.ptr()), to.run(position));
-                for_chunks!(chunk in tile.run => { value.store(to.add(chunk.offset)) });
+                simd.splat(*column.ptr()).store(to.run(position));
             }
         }
     }
@@ -239,24 +257,25 @@ impl Machine<'_> {
         let write = |to: *mut f32, value: f32| *to = if port.accumulate { *to + value } else { value };
         for (position, column) in self.columns(&port, &tile.columns).iter().enumerate() {
             if tile.is_packed {
-                let values = (0..SHORT.min(tile.len)).map(|i| *from.run(0).add(position * tile.len + i));
+                let values =
+                    (0..SHORT.min(tile.len)).map(|i| *from.run(0).add(from.step.min(1) * (position * tile.len + i)));
                 match port.single {
                     true => write(column.ptr(), values.sum()),
                     false => values.enumerate().for_each(|(i, value)| write(column.plus(i).ptr(), value)),
                 }
                 continue;
             }
-            let (from, to) = (from.run(position), column.plus(tile.start).ptr());
+            let (mut from, to) = (from.reader(position), column.plus(tile.start).ptr());
             if port.single {
                 let mut lanes = simd.splat(0.0);
-                for_chunks!(chunk in tile.run => { lanes = lanes + chunk.load(from) });
+                for_chunks!(chunk in tile.run => { lanes = lanes + from.next(chunk) });
                 let total = f64::from(lanes.sum()) + if tile.start > 0 { sum.assume_init() } else { 0.0 };
                 sum.write(total);
                 if tile.ends_columns {
                     write(column.ptr(), total as f32);
                 }
-            } else if port.accumulate || from != to {
-                for_chunks!(chunk in tile.run => { chunk.write(to, port.accumulate, chunk.load(from)) });
+            } else if port.accumulate || from.at != to {
+                for_chunks!(chunk in tile.run => { chunk.write(to, port.accumulate, from.next(chunk)) });
             }
         }
         self.sums[number] = sum;

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod activations;
 mod copy;
 mod elementary;
 mod intrinsics;
@@ -124,7 +125,7 @@ unsafe fn share<S: Simd>(
         Command::OuterSum(sum) => products.outer_sum(simd, sum, operands, team),
         Command::Structured(command) => structured::run(simd, command, operands, workspace),
         _ => {
-            let shared = if team.is_alone() { None } else { sharing::independent_columns(command, operands) };
+            let shared = if team.is_alone() { None } else { sharing::independent_columns(command, operands, team) };
             let (columns, nanos) = shared.unwrap_or_default();
             team.split(nanos, columns, |part| run(simd, command, operands, part));
         }

@@ -5,52 +5,67 @@
 
 use smallvec::SmallVec;
 
-use super::threads::{Part, Team};
-use crate::backend::{Addr, Command, Operands, Table, UpdateSpan};
+use super::threads::{Part, Team, net_of_moving};
+use crate::backend::{Addr, Block, Command, Operands, Port, Target, UpdateSpan};
 
 /// Rough rates of one core, in values a nanosecond.
 const COPIES: usize = 8;
 const INSTRUCTIONS: usize = 16;
 const EXPONENTIALS: usize = 2;
-const UPDATES: usize = 2;
+const UPDATES: usize = 3;
 
 /// Norms of at least this many values are summed in `NORM_PARTS` fixed parts.
 const LONG_NORM: usize = 1 << 17;
 const NORM_PARTS: usize = 8;
 
-/// For a command whose columns may run apart, their number and the nanoseconds that they take in all.
-pub fn independent_columns(command: &Command, operands: &Operands<'_>) -> Option<(usize, usize)> {
-    let timed = |table: Table, len: usize, rate: usize| Some((table.len(), table.len() * len / rate));
-    match *command {
-        Command::Fill { len, .. } => Some((len, len / COPIES)),
-        Command::Copy { to, block, .. } if !to.accumulate => {
-            timed(to.table, block.extents[0] * block.extents[1], COPIES)
+/// For a command whose columns may run apart, their number and the nanoseconds that sharing them could save.
+pub fn independent_columns(command: &Command, operands: &Operands<'_>, team: &Team) -> Option<(usize, usize)> {
+    let is_safe = |to: Target, len| !to.accumulate || are_apart(operands.table(to.table), len);
+    // The columns, the floats that each touches, and the nanoseconds that each takes.
+    let (columns, floats, nanos) = match *command {
+        Command::Fill { len, .. } => return Some((len, net_of_moving(len / COPIES, len))),
+        Command::Copy { to, block: Block { extents: [len, count], to_steps, .. }, .. } => {
+            let is_plain = !to.accumulate || count == 1 && to_steps[0] == 1 && is_safe(to, len);
+            is_plain.then_some((to.table.len(), 2 * len * count, (len * count).div_ceil(COPIES)))?
         }
         Command::Map { program, ports, columns, len } => {
-            let instructions = operands.programs[program as usize].code.len();
-            let overwrites = operands.ports[ports.range()].iter().all(|port| !port.accumulate);
-            overwrites.then_some((columns, columns * len * instructions / INSTRUCTIONS))
+            let (code, ports) = (&operands.programs[program as usize].code, &operands.ports[ports.range()]);
+            let mut sums = ports.iter().filter(|port| port.accumulate);
+            let is_apart = |port: &Port| is_safe(Target::add_to(port.table), if port.single { 1 } else { len });
+            let is_plain = sums.next().is_none_or(is_apart) && sums.next().is_none();
+            is_plain.then_some((columns, len * ports.len(), (len * code.len()).div_ceil(INSTRUCTIONS)))?
         }
         Command::Softmax { scores, len, .. } | Command::SoftmaxLoss { scores, len, .. } => {
-            timed(scores, len, EXPONENTIALS)
+            (scores.len(), len, len / EXPONENTIALS)
         }
-        Command::SoftmaxBackward { to, len, .. } | Command::SoftmaxLossBackward { to, len, .. } if !to.accumulate => {
-            timed(to.table, len, EXPONENTIALS)
+        Command::SoftmaxBackward { to, len, .. } | Command::SoftmaxLossBackward { to, len, .. } if is_safe(to, len) => {
+            (to.table.len(), 2 * len, len / EXPONENTIALS)
         }
-        Command::LstmCell { gates, hidden, .. } => timed(gates, 5 * hidden, EXPONENTIALS),
-        Command::LstmCellBackward { to_gates, cells, hidden, .. } if !to_gates.accumulate => {
-            let is_apart = |pair: &[Addr]| pair[0].plus(hidden).0 <= pair[1].0;
-            let cells_are_apart = cells.is_none_or(|[_, to]| operands.table(to).windows(2).all(is_apart));
-            timed(to_gates.table, 14 * hidden, COPIES).filter(|_| cells_are_apart)
+        Command::LstmCell { gates, hidden, .. } => (gates.len(), 12 * hidden, 5 * hidden / EXPONENTIALS),
+        Command::LstmCellBackward { to_gates, cells, hidden, .. }
+            if is_safe(to_gates, 4 * hidden) && cells.is_none_or(|[_, to]| is_safe(Target::add_to(to), hidden)) =>
+        {
+            (to_gates.table.len(), 14 * hidden, 14 * hidden / COPIES)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some((columns, net_of_moving(columns * nanos, if team.has_spread_columns.get() { 0 } else { columns * floats })))
+}
+
+/// Whether runs of `len` values are in order and do not overlap, so that threads can add to them at once.
+pub fn are_apart(runs: &[Addr], len: usize) -> bool {
+    runs.windows(2).all(|pair| pair[0].plus(len).0 <= pair[1].0)
+}
+
+/// The weights and gradients go back to the first thread for the next graph.
+fn update_nanos(total: usize) -> usize {
+    net_of_moving(total / UPDATES, 2 * total)
 }
 
 /// Shares out the spans of an update.
 pub fn update(team: &Team, spans: &[UpdateSpan], apply: impl Fn(&[UpdateSpan]) + Sync) {
     let total = total_len(spans);
-    team.split(total / UPDATES, total, |part| share_of(spans, total, part, &apply));
+    team.split(update_nanos(total), total, |part| share_of(spans, total, part, &apply));
 }
 
 /// Shares out the spans of a norm, and adds up what `squares` makes of them.
@@ -60,7 +75,7 @@ pub fn norm(team: &Team, spans: &[UpdateSpan], squares: impl Fn(&[UpdateSpan]) -
         return squares(spans);
     }
     let sums = [const { std::sync::OnceLock::new() }; NORM_PARTS];
-    team.split(total / (2 * COPIES), NORM_PARTS, |part| {
+    team.split(update_nanos(total), NORM_PARTS, |part| {
         for index in part.of(NORM_PARTS) {
             let mut sum = 0.0;
             share_of(spans, total, Part { index, count: NORM_PARTS, ..part }, |spans| sum += squares(spans));

@@ -189,7 +189,7 @@ macro_rules! functions {
 }
 
 impl<S: Simd> Vector<S> {
-    functions!(exp = Exp, ln = Ln, ln_1p = Ln1p, tanh = Tanh, logistic = Sigmoid);
+    functions!(general_exp = Exp, ln = Ln, ln_1p = Ln1p);
     // These have a small absolute error, but not a small relative one.
     functions!(rough_cos = Cos, rough_erf = Erf);
 
@@ -350,9 +350,15 @@ impl<S: Simd> Chunk<S> {
     /// Lanes past the end hold 0.
     #[inline(always)]
     pub unsafe fn load(self, run: *const f32) -> Vector<S> {
+        self.load_at(run.add(self.offset))
+    }
+
+    /// The same, given the chunk's own start.
+    #[inline(always)]
+    pub unsafe fn load_at(self, at: *const f32) -> Vector<S> {
         match self.mask {
-            None => self.simd.load(run.add(self.offset)),
-            Some(mask) => Vector(self.simd.f32().load_ptr_mask(run.add(self.offset), mask), self.simd),
+            None => self.simd.load(at),
+            Some(mask) => Vector(self.simd.f32().load_ptr_mask(at, mask), self.simd),
         }
     }
 

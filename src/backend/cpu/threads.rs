@@ -3,6 +3,7 @@
 //! Commands last microseconds, less than it takes to wake a thread. Workers therefore spin for a moment after each
 //! job, and the caller never waits for one to arrive: it takes whatever parts are left.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
@@ -22,8 +23,10 @@ pub const MAX_THREADS: usize = 64;
 const MAX_DEFAULT_THREADS: usize = 8;
 /// Floats of memory that each thread has for itself.
 pub const SCRATCH: usize = 1 << 19;
-/// A part should take at least this many nanoseconds, or moving its data to another core costs more than it gains.
-const MIN_PART: usize = 2500;
+/// A part should take at least this many nanoseconds, or handing it over costs more than it gains.
+const MIN_PART: usize = 4000;
+/// More floats than this do not fit one core's own cache, so moving them to another core costs nothing extra.
+const OWN_CACHE: usize = 256 << 10;
 /// Sleeping workers are woken once they have missed this many nanoseconds of work.
 const WORTH_WAKING: usize = 100_000;
 const PATIENCE: Duration = Duration::from_micros(400);
@@ -85,6 +88,14 @@ pub struct Team {
     threads: usize,
     scratch: Addr,
     is_counted: bool,
+    /// Whether the last product left each thread its own columns, so that work shared likewise moves no data.
+    pub has_spread_columns: Cell<bool>,
+}
+
+/// What is left of a job's nanoseconds after paying to move some floats between cores, at about one each.
+#[inline(always)]
+pub fn net_of_moving(nanos: usize, floats: usize) -> usize {
+    nanos.saturating_sub(floats.min(OWN_CACHE))
 }
 
 impl Team {
@@ -92,26 +103,43 @@ impl Team {
     pub fn new(scratch: Addr) -> Self {
         let threads = THREADS.load(Relaxed);
         if threads <= 1 {
-            return Self { threads: 1, scratch, is_counted: false };
+            return Self { threads: 1, scratch, is_counted: false, has_spread_columns: false.into() };
         }
         let until_calm = if CALLERS.fetch_add(1, Relaxed) > 0 { CALM } else { LISTS_UNTIL_CALM.load(Relaxed) };
         if until_calm > 0 {
             LISTS_UNTIL_CALM.store(until_calm - 1, Relaxed);
         }
-        Self { threads: if until_calm > 0 { 1 } else { threads }, scratch, is_counted: true }
+        Self {
+            threads: if until_calm > 0 { 1 } else { threads },
+            scratch,
+            is_counted: true,
+            has_spread_columns: false.into(),
+        }
     }
 
     pub fn is_alone(&self) -> bool {
         self.threads == 1
     }
 
+    /// How many threads a job of `nanos` is worth.
+    #[inline(always)]
+    pub fn parts_for(&self, nanos: usize) -> usize {
+        self.threads.min(nanos / MIN_PART)
+    }
+
     /// Runs each part of a job, which takes about `nanos` in all and can be cut into at most `max_parts`.
     #[inline(always)]
     pub fn split(&self, nanos: usize, max_parts: usize, job: impl Fn(Part) + Sync) {
-        let count = self.threads.min(max_parts).min(nanos / MIN_PART);
+        let count = self.parts_for(nanos).min(max_parts);
         if count < 2 || !Pool::get().run(self, nanos, count, &job) {
-            job(Part { index: 0, count: 1, scratch: self.scratch });
+            job(self.whole());
         }
+    }
+
+    /// All of a job, for the caller's thread.
+    #[inline(always)]
+    pub fn whole(&self) -> Part {
+        Part { index: 0, count: 1, scratch: self.scratch }
     }
 }
 

@@ -6,7 +6,7 @@ use super::tile::{self, Inputs, MAX_COLUMNS, Outputs, Stretch, Strips, Tiles};
 use super::{nanos, pack};
 use crate::backend::Addr;
 use crate::backend::cpu::simd::Simd;
-use crate::backend::cpu::threads::{Part, Team};
+use crate::backend::cpu::threads::{Part, Team, net_of_moving};
 
 /// The most terms of the sum in one pass over the result.
 const MAX_DEPTH: usize = 384;
@@ -102,7 +102,7 @@ const fn max_vectors<S: Simd>() -> usize {
 /// Packs a matrix for `Left::Packed`: panel after panel, each at its full depth.
 pub unsafe fn pack_whole<S: Simd>(simd: S, left: Left<'_>, [rows, depth]: [usize; 2], to: Addr, team: &Team) {
     let panels = Split::new(rows.div_ceil(S::LANES), max_vectors::<S>());
-    team.split(nanos(rows, depth, 8), panels.parts, |part| {
+    team.split(net_of_moving(nanos(rows, depth, 8), rows * depth), panels.parts, |part| {
         for vectors in part.of(panels.parts).map(|panel| panels.part(panel)) {
             pack::panel(
                 simd,
@@ -116,19 +116,15 @@ pub unsafe fn pack_whole<S: Simd>(simd: S, left: Left<'_>, [rows, depth]: [usize
     });
 }
 
-/// Threads share the rows.
-#[inline(always)]
-pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, team: &Team) {
-    team.split(nanos(job.rows, job.depth, job.cols), job.rows.div_ceil(4 * S::LANES), |part| run_part(simd, job, part));
-}
-
-unsafe fn run_part<S: Simd>(simd: S, job: &Job<'_>, part: Part) {
+/// Computes a part's share of the rows. The job may be some of `all_cols` columns, which then decide the order of the
+/// sum, so that sharing changes no bits.
+pub unsafe fn run<S: Simd>(simd: S, job: &Job<'_>, all_cols: usize, part: Part) {
     let is_small = job.rows * job.depth <= SMALL_MATRIX;
-    let in_place = matches!(job.left, Left::Dense(_)) && (is_small || job.cols <= MAX_COLUMNS_IN_PLACE);
+    let in_place = matches!(job.left, Left::Dense(_)) && (is_small || all_cols <= MAX_COLUMNS_IN_PLACE);
     // Read in place, a matrix is as many streams as the pass is deep, and the prefetchers follow only so many.
     let depths = match job.left {
         Left::Dense(_) if in_place && !is_small => Split::new(job.depth, 96),
-        Left::Packed(_) if job.cols <= MAX_COLUMNS => Split::new(job.depth, job.depth),
+        Left::Packed(_) if all_cols <= MAX_COLUMNS => Split::new(job.depth, job.depth),
         _ => Split::new(job.depth, MAX_DEPTH),
     };
     let panels = Split::new(job.rows.div_ceil(S::LANES), max_vectors::<S>());

@@ -27,7 +27,7 @@ pub unsafe fn multiply<S: Simd>(simd: S, matrix: Matrix, results: Range<usize>, 
     let rows_together = if tiles == 1 { results.len() } else { 2 * TOGETHER };
     let mut done = 0;
     while done < matrix.rows {
-        let terms = done..if tiles == 1 { matrix.rows } else { matrix.rows.min(done + MAX_DEPTH) };
+        let terms = done..matrix.rows.min(done + MAX_DEPTH);
         let addends = if done == 0 { columns.addends } else { Some(columns.outputs) };
         for first in results.clone().step_by(rows_together.max(1)) {
             let mut start = 0;
@@ -71,7 +71,6 @@ struct Tile<'a> {
 
 impl Tile<'_> {
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "plain indices keep the sums in registers")]
     unsafe fn run<S: Simd, const N: usize>(&self, simd: S) {
         vectorized!(simd, {
             let (matrix, end, run) = (self.matrix, self.results.end, Run::new(simd, self.terms.len()));

@@ -15,8 +15,9 @@ use blocked::{Job, Left, Right};
 use rustc_hash::FxBuildHasher;
 use tile::Outputs;
 
+use super::sharing::are_apart;
 use super::simd::{MAX_LANES, Simd};
-use super::threads::{Part, Team};
+use super::threads::{Part, Team, net_of_moving};
 use crate::backend::{Addr, Arena, Command, Matrix, Operands, OuterSum, Product};
 use crate::error::Result;
 use crate::fallible::TryGrow;
@@ -64,6 +65,11 @@ const MIN_COMMANDS_TO_SHARE: usize = 16;
 const SHARED_SLOTS: usize = 64;
 /// A matrix is packed once when the `benefit_of_packing` of its uses adds up to this.
 const WORTH_PACKING: usize = 16;
+/// Threads share a product by columns if each can keep the matrix in its cache, and otherwise by rows.
+const MAX_COPIED_MATRIX: usize = 160 << 10;
+/// The least that a thread is given.
+const MIN_COLUMNS_TO_SHARE: usize = 8;
+const MIN_ROWS_TO_SHARE: usize = 4 * MAX_LANES;
 
 /// A matrix that several products of a list multiply by.
 #[derive(Clone, Copy)]
@@ -152,19 +158,40 @@ impl Products {
             left = Left::Packed(shared.packed);
         }
         let (cols, columns) = (inputs.len(), Columns { inputs, addends, outputs });
-        let (nanos, lines) = (nanos(rows, depth, cols), rows.div_ceil(MAX_LANES));
-        let rows_of = |part: Part| part.of(lines).start * MAX_LANES..rows.min(part.of(lines).end * MAX_LANES);
-        match left {
-            Left::Transposed(_) if dots::suits(depth, cols) => {
-                team.split(nanos, lines, |part| dots::multiply(simd, product.matrix, rows_of(part), &columns));
+        let run = |columns: Columns<'_>, part: Part| {
+            let lines = part.of(rows.div_ceil(MAX_LANES));
+            let results = lines.start * MAX_LANES..rows.min(lines.end * MAX_LANES);
+            match left {
+                Left::Transposed(_) if dots::suits(depth, cols) => {
+                    dots::multiply(simd, product.matrix, results, &columns)
+                }
+                Left::Dense(_) if cols <= narrow::MAX_COLUMNS => {
+                    narrow::multiply(simd, product.matrix, results, &columns, part.scratch.ptr());
+                }
+                _ => {
+                    let Columns { inputs, addends, outputs } = columns;
+                    let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
+                    blocked::run(simd, &Job { left, right, outputs, rows, depth, cols: inputs.len() }, cols, part);
+                }
             }
-            Left::Dense(_) if cols <= narrow::MAX_COLUMNS => team.split(nanos, lines, |part| {
-                narrow::multiply(simd, product.matrix, rows_of(part), &columns, part.scratch.ptr());
-            }),
-            _ => {
-                let (right, outputs) = (Right::Columns(inputs), Outputs::Columns { outputs, addends });
-                blocked::run(simd, &Job { left, right, outputs, rows, depth, cols }, team);
-            }
+        };
+        if team.is_alone() {
+            return run(columns, team.whole());
+        }
+        let nanos = nanos(rows, depth, cols);
+        let by_columns = rows * depth <= MAX_COPIED_MATRIX
+            && cols >= 2 * MIN_COLUMNS_TO_SHARE
+            && team.parts_for(nanos) > 1
+            && (product.addends != Some(product.outputs) || are_apart(outputs, rows));
+        team.has_spread_columns.set(by_columns);
+        if by_columns {
+            team.split(nanos, cols / MIN_COLUMNS_TO_SHARE, |part| {
+                run(columns.part(part), Part { index: 0, count: 1, ..part })
+            });
+        } else {
+            team.split(net_of_moving(nanos, (rows + depth) * cols), rows / MIN_ROWS_TO_SHARE, |part| {
+                run(columns, part)
+            });
         }
     }
 
@@ -176,7 +203,9 @@ impl Products {
         let Matrix { at, rows, cols } = sum.target;
         let (left, right) = (Left::Gathered(operands.table(sum.left)), Right::Rows(operands.table(sum.right)));
         let outputs = Outputs::Dense { at, accumulate: sum.accumulate };
-        blocked::run(simd, &Job { left, right, outputs, rows, depth: sum.left.len(), cols }, team);
+        let (depth, job) = (sum.left.len(), Job { left, right, outputs, rows, depth: sum.left.len(), cols });
+        let nanos = net_of_moving(nanos(rows, depth, cols), 2 * rows * cols + (rows + cols) * depth / 2);
+        team.split(nanos, rows / MIN_ROWS_TO_SHARE, |part| blocked::run(simd, &job, cols, part));
     }
 }
 
@@ -186,6 +215,14 @@ struct Columns<'a> {
     inputs: &'a [Addr],
     addends: Option<&'a [Addr]>,
     outputs: &'a [Addr],
+}
+
+impl Columns<'_> {
+    fn part(self, part: Part) -> Self {
+        let own = |table: &'_ [Addr]| part.of(table.len());
+        let [inputs, outputs] = [self.inputs, self.outputs].map(|table| &table[own(table)]);
+        Self { inputs, addends: self.addends.map(|table| &table[own(table)]), outputs }
+    }
 }
 
 /// Much for a product that would pack the matrix by itself, and nothing for one that reads it once and in order.
