@@ -16,6 +16,8 @@ pub(crate) enum Scalar {
     Constant(f32),
     Neg,
     Abs,
+    /// 0 where the argument is at most 0, otherwise the argument.
+    Rectify,
     Sqrt,
     Exp,
     Ln,
@@ -213,6 +215,7 @@ fn derivatives<'a>(scalar: Scalar, [a, b, _]: [Term<'a>; 3], y: Term<'a>, g: Ter
         Scalar::Floor | Scalar::TanhSlope | Scalar::Digamma => [None; 3],
         Scalar::Neg => one(-g),
         Scalar::Abs => one(g * a.sign()),
+        Scalar::Rectify => one(y.select(g, zero)),
         Scalar::Sqrt => one(g / (y + y)),
         Scalar::Exp => one(g * y),
         Scalar::Ln => one(g / a),
@@ -250,6 +253,7 @@ macro_rules! instructions {
 
 instructions! {
     abs() = Abs;
+    rectify() = Rectify;
     sqrt() = Sqrt;
     exp() = Exp;
     ln() = Ln;

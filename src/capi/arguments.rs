@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::{any, slice};
 
 use crate::error::{Error, Result, ensure};
-use crate::graph::{Expr, MAX_RANK, Shape};
+use crate::graph::{BATCH_AXIS, Expr, MAX_RANK, Shape};
 use crate::ops::Indices;
 
 /// The most axes that a tensor can have, not counting the batch.
@@ -35,10 +35,11 @@ impl From<Shape> for dy_shape {
 pub(super) unsafe fn to_shape(shape: *const dy_shape) -> Result<Shape> {
     ensure!(!shape.is_null(), "the shape is a null pointer");
     // Sizes past the rank may never have been written.
-    let (rank, mut dims) = ((*shape).rank as usize, [1; MAX_RANK]);
+    let rank = (*shape).rank as usize;
     ensure!(rank <= MAX_RANK, "a tensor has at most {MAX_RANK} axes, not {rank}");
-    (0..rank).for_each(|axis| dims[axis] = (*shape).dims[axis] as usize);
-    Shape::batched(&dims[..rank], (*shape).batch as usize)
+    let mut extents = std::array::from_fn(|axis| if axis < rank { (*shape).dims[axis] as usize } else { 1 });
+    extents[BATCH_AXIS] = (*shape).batch as usize;
+    Shape::from_extents(extents, rank)
 }
 
 #[cold]

@@ -35,8 +35,7 @@ impl Shape {
     #[inline]
     pub fn batched(dims: &[usize], batch: usize) -> Result<Self> {
         ensure!(dims.len() <= MAX_RANK, "a tensor has at most {MAX_RANK} axes, not {}", dims.len());
-        let mut extents = [1; MAX_RANK + 1];
-        extents[..dims.len()].copy_from_slice(dims);
+        let mut extents = std::array::from_fn(|axis| dims.get(axis).copied().unwrap_or(1));
         extents[BATCH_AXIS] = batch;
         Self::from_extents(extents, dims.len())
     }

@@ -18,7 +18,7 @@ impl Builder {
 
     /// `max(x, 0)`.
     pub fn rectify(&mut self, x: Expr) -> Result<Expr> {
-        self.elementwise("rectify", &[x], |x| rectify(x[0]))
+        self.elementwise("rectify", &[x], |x| x[0].rectify())
     }
 
     /// `x` where it is positive, otherwise `alpha * (exp(x) - 1)`.
@@ -52,15 +52,10 @@ impl Builder {
     /// `log(logistic(x))`, also where the logistic function itself is too small for a float.
     pub fn log_sigmoid(&mut self, x: Expr) -> Result<Expr> {
         self.elementwise("log_sigmoid", &[x], |x| {
-            let value = -(rectify(-x[0]) + (-x[0].abs()).exp().ln_1p());
+            let value = -((-x[0]).rectify() + (-x[0].abs()).exp().ln_1p());
             value.with_slopes(&[(x[0], (-x[0]).logistic())])
         })
     }
-}
-
-pub(super) fn rectify(x: Term<'_>) -> Term<'_> {
-    let zero = x.constant(0.0);
-    x.at_most(zero).select(zero, x)
 }
 
 fn elu<'a>(x: Term<'a>, alpha: Term<'a>) -> Term<'a> {

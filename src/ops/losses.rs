@@ -2,7 +2,6 @@
 
 use std::iter;
 
-use super::activations::rectify;
 use super::map::ALL_AXES;
 use super::sums::check_same_element;
 use super::{Batch, Builder, Indices, Lineage, Of, Operation};
@@ -52,7 +51,7 @@ impl Builder {
     pub fn pairwise_rank_loss(&mut self, x: Expr, y: Expr, margin: f32) -> Result<Expr> {
         self.build("pairwise_rank_loss", &[x, y], |b| {
             let margin = b.number(margin)?;
-            b.map(&[x, y, margin], |x| rectify(x[1] - x[0] + x[2]))
+            b.map(&[x, y, margin], |x| (x[1] - x[0] + x[2]).rectify())
         })
     }
 
@@ -102,7 +101,7 @@ impl Builder {
         let right = self.map_and_sum(&[x, is_answer], axes, |x| x[1].select(x[0], x[0].constant(0.0)))?;
         let (right, margin) = (self.with_axes_of(right, x, axes)?, self.number(margin)?);
         self.map_and_sum(&[x, is_answer, right, margin], axes, |x| {
-            x[1].select(x[0].constant(0.0), rectify(x[0] - x[2] + x[3]))
+            x[1].select(x[0].constant(0.0), (x[0] - x[2] + x[3]).rectify())
         })
     }
 }

@@ -211,6 +211,7 @@ impl Machine<'_> {
             Scalar::Constant(value) => simd.splat(value).store(to.run(0)),
             Scalar::Neg => compute!(a => -a),
             Scalar::Abs => compute!(a => a.abs()),
+            Scalar::Rectify => compute!(a => zero.or_else(a.at_most(zero), a)),
             Scalar::Sqrt => compute!(a => a.sqrt()),
             Scalar::Exp => compute_apart!(a => a.exp()),
             Scalar::Ln => compute_apart!(a => a.ln()),
