@@ -17,8 +17,8 @@ const TILE: usize = 512;
 const REGISTER_PITCH: usize = TILE + MAX_LANES;
 /// Fusion stops long before a program needs this many.
 const REGISTERS: usize = 256;
-/// Floats in all registers.
-pub const REGISTER_FILE: usize = REGISTERS * REGISTER_PITCH;
+/// Floats in all registers. Single values have a second bank, since a result may take the register that it reads.
+pub const REGISTER_FILE: usize = 2 * REGISTERS * REGISTER_PITCH;
 /// Columns up to this long are packed into one run, value by value.
 const SHORT: usize = 3;
 /// The most longer columns in a tile.
@@ -121,12 +121,12 @@ pub unsafe fn run<S: Simd>(
                 let tile = Tile { columns: columns.clone(), start, len: part, ends_columns, is_packed, runs, run };
                 for (position, instruction) in code.iter().enumerate() {
                     let to = machine.home_in_port(instruction, code.get(position + 1), &tile).unwrap_or_else(|| {
-                        let (table, step) = match instruction.scalar {
-                            Scalar::Constant(_) => (SAME_RUN.as_ptr(), 0),
-                            Scalar::Load(_) if !is_packed => (run_starts.as_ptr().cast(), 0),
-                            _ => (run_starts.as_ptr().cast(), S::LANES),
+                        let (table, step, bank) = match instruction.scalar {
+                            Scalar::Constant(_) => (SAME_RUN.as_ptr(), 0, 0),
+                            Scalar::Load(_) if !is_packed => (run_starts.as_ptr().cast(), 0, 1),
+                            _ => (run_starts.as_ptr().cast(), S::LANES, 0),
                         };
-                        let offset = Addr::of(registers.add(instruction.to * REGISTER_PITCH)).0;
+                        let offset = Addr::of(registers.add((bank * REGISTERS + instruction.to) * REGISTER_PITCH)).0;
                         Home { table, offset, step, is_register: true }
                     });
                     if prefetches && let Scalar::Load(port) | Scalar::Store(port) = instruction.scalar {
