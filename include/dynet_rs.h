@@ -5,8 +5,15 @@
 //   failure. dy_expr_error asks at once.
 // - Most other calls return a dy_error, which is null on success and otherwise the caller's to free.
 // - Handles are freed in any order, from any thread. The library keeps no pointer that it is given.
+//   Free each once, and not during another call on it. Only a graph forgives that: its calls then fail.
 // - Any number of graphs, on any threads, may share a model. Backward passes add up, and an update waits for the
 //   evaluations under way. A graph that has read a parameter keeps seeing that value until its next dy_forward.
+// - A graph takes one call at a time, from any thread. A second at once, from a callback too, is DY_INVALID_STATE.
+//   Accesses through the pointers to a parameter's memory take no lock.
+// - Null pointers, stale or forged expressions and unknown enum values are errors. So is a tensor or a graph that does
+//   not fit in memory, or in the limit of dy_graph_set_memory_limit. The library never prints or exits.
+// - Limits: 7 axes besides the batch, 2^32 - 1 along an axis or in a batch, 2^40 values in a tensor, and 2^30 nodes
+//   in a graph. A call that would pass one is refused at once.
 // - Where indices are null they are deferred: `count` of them come later, from dy_set_indices.
 // - Values are 32-bit floats, column-major, with the batch last.
 
@@ -196,6 +203,9 @@ typedef struct dy_model dy_model;
 
 // A parameter or lookup table. Any number of threads may use it at once.
 typedef struct dy_param dy_param;
+
+// Collects the times of any number of graphs, on any threads.
+typedef struct dy_profile dy_profile;
 
 // Saves any number of collections and parameters into one file.
 typedef struct dy_saver dy_saver;
@@ -585,6 +595,39 @@ dy_expr dy_custom(struct dy_graph *graph,
                   const dy_expr *args,
                   size_t count,
                   const struct dy_shape *shape);
+
+// Refuses a node or a pass that would take `dy_graph_memory_used` past `size` bytes, before the memory is touched.
+// With 0 there is no limit. It outlasts `dy_graph_clear`.
+struct dy_error *dy_graph_set_memory_limit(struct dy_graph *graph, size_t size);
+
+// Gives the bytes that the nodes, inputs, values, gradients and plans take now. Parameters are the model's.
+struct dy_error *dy_graph_memory_used(const struct dy_graph *graph, size_t *size);
+
+// Names a node in checks, pictures and traces, with up to 1024 bytes of UTF-8. Empty text takes the label away.
+struct dy_error *dy_set_label(struct dy_graph *graph, dy_expr expr, const char *label);
+
+// In checking mode each evaluation applies `dy_check_value` to its new nodes in order, and each backward pass applies
+// `dy_check_gradients` before it adds anything to the model. Values and gradients can be read after such an error.
+struct dy_error *dy_graph_set_checking(struct dy_graph *graph, bool is_checking);
+
+// Gives the graph in Graphviz's language. Nodes that would run together, if the last node were evaluated from
+// scratch, share a box. Nothing is evaluated.
+struct dy_error *dy_graph_to_graphviz(struct dy_graph *graph, struct dy_bytes **text);
+
+// Makes an empty profile. Its trace keeps the first `max_events` batches, and its report counts all of them.
+struct dy_error *dy_profile_new(size_t max_events, struct dy_profile **profile);
+
+// Frees a profile. Null is harmless.
+void dy_profile_free(struct dy_profile *profile);
+
+// Times the graph's passes from now on, or with null stops.
+struct dy_error *dy_graph_set_profile(struct dy_graph *graph, const struct dy_profile *profile);
+
+// Gives a table of each operation's nodes, batches and time so far, the slowest first.
+struct dy_error *dy_profile_report(const struct dy_profile *profile, struct dy_bytes **text);
+
+// Gives the batches so far in the JSON trace format, which Perfetto opens.
+struct dy_error *dy_profile_trace(const struct dy_profile *profile, struct dy_bytes **text);
 
 // Makes an empty dictionary.
 struct dy_error *dy_dict_new(struct dy_dict **dict);

@@ -1,8 +1,9 @@
 //! Growing a `Vec` without aborting when memory runs out.
 
+use std::fmt;
 use std::ops::Range;
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 
 pub(crate) trait TryGrow<T> {
     fn try_push(&mut self, item: T) -> Result<()>;
@@ -65,6 +66,20 @@ impl<T> TryGrow<T> for Vec<T> {
         self.clear();
         self.try_resize(len, filler)
     }
+}
+
+/// Text that fails to grow when memory runs out.
+pub(crate) struct Text(String);
+
+impl fmt::Write for Text {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.try_reserve(text.len()).map(|()| self.0.push_str(text)).map_err(|_| fmt::Error)
+    }
+}
+
+pub(crate) fn try_format(write: impl FnOnce(&mut Text) -> fmt::Result) -> Result<String> {
+    let mut text = Text(String::new());
+    write(&mut text).map(|()| text.0).map_err(|_| Error::OUT_OF_MEMORY)
 }
 
 /// A run of entries in a pool, at half the size of a `Range<usize>`.

@@ -39,7 +39,7 @@ mod weights;
 
 pub use backend::{Device, set_threads, threads};
 pub use error::{Error, ErrorKind, Result};
-pub use exec::{Graph, Work};
+pub use exec::{Activity, Direction, Graph, MAX_LABEL, Profile, Total, Work};
 pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};
 pub use model::*;
 pub use ops::NodeInfo;

@@ -602,6 +602,55 @@ func (u Expr) CircCorr(v Expr) Expr {
 	return call.endNode()
 }
 
+// SetMemoryLimit: Refuses a node or a pass that would take MemoryUsed past size bytes, before the memory is
+// touched. With 0 there is no limit. It outlasts Clear.
+func (graph *Graph) SetMemoryLimit(size int) error {
+	call := call{name: "set_memory_limit"}
+	graphC := graph.hold(&call)
+	sizeC := call.size("size", size)
+	if call.ok() {
+		call.check(raw.GraphSetMemoryLimit(graphC, sizeC))
+	}
+	return call.end()
+}
+
+// MemoryUsed: Gives the bytes that the nodes, inputs, values, gradients and plans take now. Parameters are the
+// model's.
+func (graph *Graph) MemoryUsed() (int, error) {
+	call := call{name: "memory_used"}
+	graphC := graph.hold(&call)
+	var outcome uint
+	if call.ok() {
+		call.check(raw.GraphMemoryUsed(graphC, &outcome))
+	}
+	return int(outcome), call.end()
+}
+
+// SetLabel: Names a node in checks, pictures and traces, with up to 1024 bytes of UTF-8. Empty text takes the
+// label away.
+func (expr Expr) SetLabel(label string) error {
+	call := call{name: "set_label"}
+	graphC := expr.graph.hold(&call)
+	exprC := call.expr(expr)
+	labelC := call.text(label)
+	if call.ok() {
+		call.check(raw.SetLabel(graphC, exprC, labelC))
+	}
+	return call.end()
+}
+
+// SetChecking: In checking mode each evaluation applies CheckValue to its new nodes in order, and each backward
+// pass applies CheckGradients before it adds anything to the model. Values and gradients can be read after such an
+// error.
+func (graph *Graph) SetChecking(isChecking bool) error {
+	call := call{name: "set_checking"}
+	graphC := graph.hold(&call)
+	if call.ok() {
+		call.check(raw.GraphSetChecking(graphC, isChecking))
+	}
+	return call.end()
+}
+
 // Forward: Evaluates every node up to expr anew: with the current parameters, inputs and indices, and new random
 // numbers.
 func (expr Expr) Forward() error {

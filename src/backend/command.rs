@@ -145,6 +145,10 @@ pub(crate) fn check_probability(p: f32) -> Result<()> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Command {
+    /// Once the commands before it have finished, writes what `clock` says to the bits of two floats, low half first.
+    Clock {
+        to: Addr,
+    },
     Fill {
         at: Addr,
         len: usize,

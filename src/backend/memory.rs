@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Device;
+use super::{Device, gaps};
 use crate::error::Result;
 use crate::fallible::TryGrow;
 
 /// Floats in a cache line.
 const LINE: usize = 16;
-/// The smallest chunk of an arena, in floats: one huge page.
-const MIN_CHUNK: usize = 1 << 19;
+/// The smallest chunk of an arena, in floats: one huge page, or so few that a sanitizer's tests need many chunks.
+const MIN_CHUNK: usize = if cfg!(asan) { 1 << 12 } else { 1 << 19 };
 /// Past this many floats, chunks stop doubling.
 const MAX_CHUNK: usize = 1 << 24;
 /// The most floats that an arena keeps for the next graph.
@@ -78,7 +78,7 @@ impl Slab {
     const MIN_LEN: usize = 4 << 10;
 
     pub fn allocate(&mut self, device: Device, len: usize) -> Result<Buffer> {
-        if !(Self::MIN_LEN..MIN_CHUNK).contains(&len) {
+        if cfg!(asan) || !(Self::MIN_LEN..MIN_CHUNK).contains(&len) {
             return Buffer::new(device, len);
         }
         let (page, taken) = match self.open.take() {
@@ -95,6 +95,10 @@ struct Chunk {
     idle_resets: u32,
 }
 
+fn forbid(chunks: &[Chunk]) {
+    chunks.iter().for_each(|Chunk { buffer, .. }| gaps::forbid(buffer.at..buffer.at.plus(buffer.len)));
+}
+
 /// A bump allocator whose addresses never move. Its memory holds whatever was last written there.
 pub(crate) struct Arena {
     device: Device,
@@ -109,6 +113,8 @@ pub(crate) struct ArenaMark {
     chunks: usize,
     next: Addr,
     end: Addr,
+    /// Where the open chunk would start if it also held what was taken from the earlier ones.
+    origin: u64,
 }
 
 impl Arena {
@@ -126,12 +132,24 @@ impl Arena {
     #[inline(always)]
     pub fn allocate(&mut self, len: usize) -> Result<Addr> {
         let slack = if len >= LINE { (LINE * size_of::<f32>() - 1) as u64 } else { 0 };
-        let mut at = Addr((self.mark.next.0 + slack) & !slack);
+        let mut at = Addr((gaps::skip(self.mark.next).0 + slack) & !slack);
         if at.plus(len).0 > self.mark.end.0 {
             at = self.open_chunk(len)?;
         }
         self.mark.next = at.plus(len);
+        gaps::allow(at..self.mark.next);
         Ok(at)
+    }
+
+    /// Room for `len` floats over all that was allocated before, which commands already written may still use.
+    pub fn overlay(&mut self, len: usize) -> Result<Addr> {
+        self.mark = ArenaMark::default();
+        self.allocate(len)
+    }
+
+    /// How many bytes are taken.
+    pub fn used(&self) -> usize {
+        self.mark.next.0.wrapping_sub(self.mark.origin) as usize
     }
 
     #[cold]
@@ -144,14 +162,16 @@ impl Arena {
                 let held: usize = self.chunks.iter().map(|chunk| chunk.buffer.len).sum();
                 let len = len.max(held.min(MAX_CHUNK)).max(1).next_multiple_of(MIN_CHUNK);
                 self.chunks.try_push(Chunk { buffer: Buffer::new(self.device, len)?, idle_resets: 0 })?;
+                forbid(&self.chunks[self.chunks.len() - 1..]);
                 self.chunks.len() - 1
             }
         };
         self.chunks[position..=found].rotate_right(1);
-        let chunk = &mut self.chunks[position];
+        let (used, chunk) = (self.used() as u64, &mut self.chunks[position]);
         chunk.idle_resets = 0;
         let at = chunk.buffer.at;
-        self.mark = ArenaMark { chunks: position + 1, next: at, end: at.plus(chunk.buffer.len) };
+        let (end, origin) = (at.plus(chunk.buffer.len), at.0.wrapping_sub(used));
+        self.mark = ArenaMark { chunks: position + 1, next: at, end, origin };
         Ok(at)
     }
 
@@ -161,13 +181,17 @@ impl Arena {
 
     /// Takes back everything allocated since `mark`, which must be from after the last `reset`.
     pub fn rewind(&mut self, mark: ArenaMark) {
+        if cfg!(asan) {
+            gaps::forbid(mark.next..mark.end);
+            forbid(&self.chunks[mark.chunks..]);
+        }
         self.mark = mark;
     }
 
     /// Takes back everything, and returns to the system what the next graph is unlikely to need.
     #[inline]
     pub fn reset(&mut self) {
-        self.mark = ArenaMark::default();
+        self.rewind(ArenaMark::default());
         if matches!(&self.chunks[..], [] | [Chunk { buffer: Buffer { len: MIN_CHUNK, .. }, .. }]) {
             return;
         }

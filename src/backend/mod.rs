@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod clock;
 mod command;
 mod cpu;
+mod gaps;
 mod list;
 mod memory;
 mod program;
@@ -12,6 +14,7 @@ mod structured;
 
 use std::fmt;
 
+pub(crate) use clock::clock;
 pub(crate) use command::*;
 pub use cpu::{set_threads, threads};
 pub(crate) use list::{CommandList, Pause};

@@ -12,6 +12,7 @@ mod bytes;
 mod clusters;
 mod convolution;
 mod custom;
+mod debugging;
 mod dict;
 mod embeddings;
 mod error;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Graph;
 use super::engine::{Engine, State};
+use super::{Direction, Graph};
 use crate::backend::{Addr, ArenaMark, Block, Command};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
@@ -51,10 +51,18 @@ impl Engine {
         }
         self.last_backward = None;
         self.evaluate(graph, start.root)?;
-        self.propagate(graph, &start, if self.settings.is_planning { Pass::Planned } else { Pass::Literal })?;
-        self.add_to_model(graph, stores)?;
+        let is_planned = self.settings.is_planning && !self.settings.is_checking;
+        self.propagate(graph, &start, if is_planned { Pass::Planned } else { Pass::Literal })?;
         self.last_backward = Some(start);
-        Ok(())
+        if self.settings.is_checking {
+            self.check_gradients(graph)?;
+        }
+        self.add_to_model(graph, stores).map(|()| self.after_adding_to_model())
+    }
+
+    /// Whether anything flowed to a node whose gradient has been kept.
+    pub(super) fn has_gradient(&self, node: NodeId) -> bool {
+        self.last_backward.as_ref().is_some_and(|last| node <= last.root) && self.gradients.reaches(node)
     }
 
     /// Makes sure that `node` has a gradient of its own, or would if any flowed there, repeating the last pass if not.
@@ -82,7 +90,7 @@ impl Engine {
         });
         self.plan = plan;
         outcome?;
-        self.execute_pass(graph, &start.seed)
+        self.finish_pass(graph, Direction::Backward, &start.seed)
     }
 
     /// Leaves a plan that covers the root's ancestors, with every value that the pass will read in place.
@@ -141,6 +149,7 @@ impl Engine {
             }
             if !tasks.is_empty() {
                 let operands = plan.operands(graph, step);
+                self.before_step(graph, Direction::Backward, tasks, operands)?;
                 graph.keys[step.key].op.get().backward(&mut self.batch(graph, step.key, tasks, operands))?;
             }
         }
@@ -166,6 +175,7 @@ impl Engine {
                 }
                 _ => {
                     let task = [Task { node: id, operands: node.args }];
+                    self.before_step(graph, Direction::Backward, &task, &graph.nodes.args)?;
                     graph.keys[node.key].op.get().backward(&mut self.batch(
                         graph,
                         node.key,

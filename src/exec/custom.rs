@@ -64,7 +64,7 @@ impl Engine {
         self.device.0.host_pointer(place.at).filter(|_| shape.batch() == 1 || place.stride == shape.element_size())
     }
 
-    fn on_host(&self, graph: &Builder, node: NodeId, place: Place) -> Result<Cow<'_, [f32]>> {
+    pub(super) fn on_host(&self, graph: &Builder, node: NodeId, place: Place) -> Result<Cow<'_, [f32]>> {
         let (size, mut copy) = (graph.shape_of(node).size(), Vec::new());
         if let Some(pointer) = self.dense_pointer(graph, node, place) {
             // SAFETY: the tensor lies there, no command runs while the engine is borrowed, and parameters are locked.

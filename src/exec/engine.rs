@@ -5,14 +5,16 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Work;
 use super::backward::LastBackward;
+use super::labels::Labels;
 use super::reuse::Reuse;
+use super::watch::Stopwatch;
+use super::{Profile, Work};
 use crate::backend::{Addr, Arena, ArenaMark, Command, CommandList, Device, Operands};
 use crate::error::Result;
 use crate::graph::{KeyId, NodeId};
 use crate::ops::{Batch, Builder, Gradients, Mark, Programs, Task};
-use crate::plan::{Plan, Planner};
+use crate::plan::{Effort, Plan, Planner};
 use crate::weights::Lease;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,14 +28,29 @@ pub(super) enum State {
 }
 
 /// What the user has chosen for a graph. It outlasts `clear`.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Settings {
     pub is_planning: bool,
     pub is_inference_only: bool,
+    pub is_checking: bool,
+    /// In bytes, or 0 for none.
+    pub memory_limit: usize,
+    pub profile: Option<Profile>,
 }
 
 impl Settings {
-    pub const DEFAULT: Self = Self { is_planning: true, is_inference_only: false };
+    pub const DEFAULT: Self =
+        Self { is_planning: true, is_inference_only: false, is_checking: false, memory_limit: 0, profile: None };
+
+    /// How to plan a forward pass that ends with the value of `keep`.
+    #[inline(always)]
+    pub fn effort(&self, keep: NodeId) -> Effort {
+        match (self.is_planning, self.is_checking) {
+            (true, false) => Effort::Fuse { keep },
+            (true, true) => Effort::Batch,
+            (false, _) => Effort::Literal,
+        }
+    }
 }
 
 pub(super) struct Engine {
@@ -63,9 +80,11 @@ pub(super) struct Engine {
     pub last_backward: Option<LastBackward>,
     pub gradients: Gradients,
     pub list: CommandList,
+    pub labels: Labels,
+    pub stopwatch: Stopwatch,
     programs: Programs,
     scratch: Arena,
-    temporaries: Arena,
+    pub temporaries: Arena,
 }
 
 impl Engine {
@@ -91,6 +110,8 @@ impl Engine {
             last_backward: None,
             gradients: Gradients::new(device),
             list: CommandList::default(),
+            labels: Labels::default(),
+            stopwatch: Stopwatch::new(device),
             programs: Programs::default(),
             scratch: Arena::new(device),
             temporaries: Arena::new(device),
@@ -101,6 +122,8 @@ impl Engine {
         self.truncate(0, ArenaMark::default());
         self.checkpoints.clear();
         self.reuse.forget();
+        self.labels.clear();
+        self.list.clear();
         self.work = Work::default();
         [&mut self.arena, &mut self.gradients.arena, &mut self.scratch, &mut self.temporaries]
             .into_iter()

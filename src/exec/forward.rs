@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use super::Graph;
 use super::engine::{Engine, State};
+use super::{Direction, Graph};
 use crate::backend::Addr;
 use crate::error::{Error, Result};
 use crate::fallible::TryGrow;
@@ -64,7 +64,7 @@ impl Engine {
         }
         let failures = if graph.deferred.is_empty() { Vec::new() } else { self.drop_failing(graph)? };
 
-        let effort = if self.settings.is_planning { Effort::Fuse { keep: base } } else { Effort::Literal };
+        let effort = self.settings.effort(base);
         let mut plan = mem::take(&mut self.plan);
         let outcome = self.compute(graph, effort, &mut plan);
         (self.plan, self.plan_is_whole) = (plan, outcome.is_ok() && first == 0 && !self.settings.is_inference_only);
@@ -72,6 +72,9 @@ impl Engine {
         self.reached = first.max(target as usize + 1);
         self.ever_reached = self.ever_reached.max(self.reached);
         outcome?;
+        if self.settings.is_checking {
+            self.check_new_values(graph, first)?;
+        }
         failures.into_iter().find(|&(node, _)| node == base).map_or(Ok(()), |(_, error)| Err(error))
     }
 
@@ -152,7 +155,9 @@ impl Engine {
     /// Plans and runs `pending`.
     fn compute(&mut self, graph: &mut Builder, effort: Effort, plan: &mut Plan) -> Result<()> {
         self.planner.plan(graph, &self.pending, effort, plan)?;
-        let outcome = self.emit_forward(graph, effort, plan).and_then(|()| self.execute_pass(graph, &graph.host));
+        let outcome = self
+            .emit_forward(graph, effort, plan)
+            .and_then(|()| self.finish_pass(graph, Direction::Forward, &graph.host));
         if outcome.is_ok() {
             plan.tasks.iter().for_each(|task| self.states[task.node as usize] = State::Ready);
             self.work.nodes += plan.tasks.len();
@@ -180,6 +185,7 @@ impl Engine {
             if let (Some(keep), false, Some(arg)) = (keep, reuses, op.may_overwrite()) {
                 self.overwrite_arguments(graph, tasks, arg, keep)?;
             }
+            self.before_step(graph, Direction::Forward, tasks, plan.operands(graph, step))?;
             let len = graph.memory_for(step.key);
             for task in tasks {
                 if self.values[task.node as usize].is_null() {

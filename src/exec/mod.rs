@@ -6,15 +6,22 @@ mod backward;
 mod custom;
 mod engine;
 mod forward;
+mod graphviz;
+mod labels;
+mod limit;
+mod profile;
 mod read;
 mod reuse;
 mod validity;
+mod watch;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use engine::{Engine, Settings};
+pub use labels::MAX_LABEL;
+pub use profile::{Activity, Direction, Profile, Total};
 use smallvec::SmallVec;
 
 use crate::backend::Device;
@@ -26,6 +33,8 @@ use crate::weights::Store;
 
 /// `clear` gives back the bookkeeping of a graph that had room for more nodes than this.
 const MAX_KEPT_NODES: usize = 1 << 19;
+/// The same for the values of inputs and the addresses in commands.
+const MAX_KEPT_ENTRIES: usize = 1 << 24;
 
 /// A computation graph. Add nodes with the methods of `Builder`, then ask for values and gradients.
 ///
@@ -70,8 +79,9 @@ impl Graph {
 
     /// Drops every node and checkpoint. Expressions from before become stale.
     pub fn clear(&mut self) {
-        if self.builder.nodes.capacity() > MAX_KEPT_NODES {
-            let settings = self.engine.settings;
+        let entries = self.builder.host.capacity() + self.engine.list.tables.capacity();
+        if self.builder.nodes.capacity() > MAX_KEPT_NODES || entries > MAX_KEPT_ENTRIES {
+            let settings = self.engine.settings.clone();
             (self.builder, self.engine) = (Builder::default(), Engine::new(self.engine.device));
             self.engine.settings = settings;
         }
@@ -84,7 +94,7 @@ impl Graph {
         self.engine.reset(has_new_keys);
         self.stores.clear();
         (self.slots_seen, self.identity) = (0, IDENTITIES.fetch_add(1, Relaxed));
-        self.builder.owner = self.identity;
+        (self.builder.owner, self.builder.memory_limit) = (self.identity, self.engine.settings.memory_limit);
     }
 
     /// Safe code can put another builder here through `DerefMut`. Its nodes must not meet the old one's addresses.
@@ -132,8 +142,8 @@ impl Graph {
 
     /// Makes it what a new graph is, but for the memory that it holds.
     pub(crate) fn recycle(&mut self) {
-        self.clear();
         self.engine.settings = Settings::DEFAULT;
+        self.clear();
     }
 
     /// How much has run, and in how many batches.
@@ -153,6 +163,7 @@ impl Graph {
             self.find_stores()?;
             let _guards: SmallVec<[_; 2]> = self.stores.iter().map(|store| store.read()).collect();
             self.engine.follow_leases(self.stores.iter().map(|store| store.version()).sum());
+            self.engine.before_call();
             work(&mut self.engine, &mut self.builder, node, &self.stores)
         });
         result.map_err(|error| self.builder.blame(name, &[expr][..usize::from(self.shape_ref(expr).is_ok())], error))

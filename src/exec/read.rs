@@ -41,7 +41,7 @@ impl Graph {
         self.run("gradient", expr, |engine, graph, node, _| {
             check_room(graph, node, to)?;
             engine.keep_gradient(graph, node)?;
-            if engine.last_backward.as_ref().is_some_and(|last| node <= last.root) && engine.gradients.reaches(node) {
+            if engine.has_gradient(node) {
                 return engine.download(graph, node, engine.gradients.place(graph, node), to);
             }
             to.fill(0.0);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::layout::Layout;
 use super::{Builder, Gradients};
-use crate::backend::{Addr, Arena, ArenaMark, Command, CommandList, Port, Program, Recorder, Table};
+use crate::backend::{Addr, Arena, Command, CommandList, Port, Program, Recorder, Table};
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
 use crate::graph::{KeyId, Node, NodeId, Shape};
@@ -195,8 +195,7 @@ impl<'a> Batch<'a> {
 
     /// Memory for the next few commands. The next call, by any operation, gives out the same memory again.
     pub fn temporary(&mut self, len: usize) -> Result<Addr> {
-        self.temporaries.rewind(ArenaMark::default());
-        self.temporaries.allocate(len)
+        self.temporaries.overlay(len)
     }
 
     /// Sets every result to `value`.

@@ -43,6 +43,8 @@ pub struct Builder {
     pub(super) draws: usize,
     /// Names the graph whose values belong to these nodes.
     pub(crate) owner: u64,
+    /// In bytes, or 0 for none.
+    pub(crate) memory_limit: usize,
     words: Vec<u32>,
 }
 
@@ -110,7 +112,7 @@ impl Builder {
         add: impl FnOnce(&mut Self) -> Result<Expr>,
     ) -> Result<Expr> {
         let mark = self.mark();
-        match add(self) {
+        match add(self).and_then(|expr| self.check_limit(0).map(|()| expr)) {
             Ok(expr) => {
                 if self.nodes.len() > mark.nodes {
                     // With no room, the nodes lose only their name.

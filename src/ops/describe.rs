@@ -25,17 +25,21 @@ pub(super) struct Call {
 impl Builder {
     /// Where a node comes from.
     pub fn describe(&self, expr: Expr) -> Result<NodeInfo> {
-        let id = self.nodes.resolve(expr)?;
+        self.nodes.resolve(expr).map(|id| self.info(id))
+    }
+
+    pub(crate) fn info(&self, id: NodeId) -> NodeInfo {
+        let ((operation, last), node) = (self.call_of(id), &self.nodes[id]);
+        let reads_model = node.role == Role::Alias || node.runs() && matches!(self.keys[node.key].op, Op::Lookup(_));
+        NodeInfo { operation, is_inner: last != id, feeds_model: reads_model && node.needs_gradient }
+    }
+
+    /// The name and the last node of the call that added a node.
+    pub(crate) fn call_of(&self, id: NodeId) -> (&'static str, NodeId) {
         let later = &self.calls[self.calls.partition_point(|call| call.end <= id)..];
         // Of nested calls that end together, the outermost is recorded last.
         let call = later.iter().take_while(|call| call.end == later[0].end).last();
-        let node = &self.nodes[id];
-        let reads_model = node.role == Role::Alias || node.runs() && matches!(self.keys[node.key].op, Op::Lookup(_));
-        Ok(NodeInfo {
-            operation: call.map_or("", |call| call.name),
-            is_inner: call.is_some_and(|call| call.end != id + 1),
-            feeds_model: reads_model && node.needs_gradient,
-        })
+        call.map_or(("", id), |call| (call.name, call.end - 1))
     }
 
     /// The nodes that a node reads, in order. They may be inner steps of its own operation.

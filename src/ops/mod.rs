@@ -18,6 +18,7 @@ mod gradients;
 mod indices;
 mod inputs;
 mod layout;
+mod limit;
 mod linear;
 mod losses;
 mod lstm;

@@ -322,6 +322,7 @@ struct dy_graph { char opaque; };
 struct dy_loader { char opaque; };
 struct dy_model { char opaque; };
 struct dy_param { char opaque; };
+struct dy_profile { char opaque; };
 struct dy_saver { char opaque; };
 struct dy_softmax_layer { char opaque; };
 struct dy_trainer { char opaque; };
@@ -577,6 +578,9 @@ type Model struct{ _ [0]byte }
 
 // Param is dy_param. A parameter or lookup table. Any number of threads may use it at once.
 type Param struct{ _ [0]byte }
+
+// Profile is dy_profile. Collects the times of any number of graphs, on any threads.
+type Profile struct{ _ [0]byte }
 
 // Saver is dy_saver. Saves any number of collections and parameters into one file.
 type Saver struct{ _ [0]byte }
@@ -1129,6 +1133,64 @@ func CircCorr(graph *Graph, u Expr, v Expr) Expr {
 // Custom calls dy_custom. A node of shape that the callbacks compute from args. *node is copied.
 func Custom(graph *Graph, node *CustomNode, args *Expr, count uint, shape *Shape) Expr {
 	return Expr(C.dy_custom((*C.dy_graph)(unsafe.Pointer(graph)), (*C.dy_custom_node)(unsafe.Pointer(node)), (*C.dy_expr)(unsafe.Pointer(args)), C.size_t(count), (*C.dy_shape)(unsafe.Pointer(shape))))
+}
+
+// GraphSetMemoryLimit calls dy_graph_set_memory_limit. Refuses a node or a pass that would take GraphMemoryUsed
+// past size bytes, before the memory is touched. With 0 there is no limit. It outlasts GraphClear.
+func GraphSetMemoryLimit(graph *Graph, size uint) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_set_memory_limit((*C.dy_graph)(unsafe.Pointer(graph)), C.size_t(size))))
+}
+
+// GraphMemoryUsed calls dy_graph_memory_used. Gives the bytes that the nodes, inputs, values, gradients and plans
+// take now. Parameters are the model's.
+func GraphMemoryUsed(graph *Graph, size *uint) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_memory_used((*C.dy_graph)(unsafe.Pointer(graph)), (*C.size_t)(unsafe.Pointer(size)))))
+}
+
+// SetLabel calls dy_set_label. Names a node in checks, pictures and traces, with up to 1024 bytes of UTF-8. Empty
+// text takes the label away.
+func SetLabel(graph *Graph, expr Expr, label *byte) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_set_label((*C.dy_graph)(unsafe.Pointer(graph)), C.dy_expr(expr), (*C.char)(unsafe.Pointer(label)))))
+}
+
+// GraphSetChecking calls dy_graph_set_checking. In checking mode each evaluation applies CheckValue to its new
+// nodes in order, and each backward pass applies CheckGradients before it adds anything to the model. Values and
+// gradients can be read after such an error.
+func GraphSetChecking(graph *Graph, isChecking bool) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_set_checking((*C.dy_graph)(unsafe.Pointer(graph)), C.bool(isChecking))))
+}
+
+// GraphToGraphviz calls dy_graph_to_graphviz. Gives the graph in Graphviz's language. Nodes that would run
+// together, if the last node were evaluated from scratch, share a box. Nothing is evaluated.
+func GraphToGraphviz(graph *Graph, text **Bytes) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_to_graphviz((*C.dy_graph)(unsafe.Pointer(graph)), (**C.dy_bytes)(unsafe.Pointer(text)))))
+}
+
+// ProfileNew calls dy_profile_new. Makes an empty profile. Its trace keeps the first maxEvents batches, and its
+// report counts all of them.
+func ProfileNew(maxEvents uint, profile **Profile) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_profile_new(C.size_t(maxEvents), (**C.dy_profile)(unsafe.Pointer(profile)))))
+}
+
+// ProfileFree calls dy_profile_free. Frees a profile. Null is harmless.
+func ProfileFree(profile *Profile) {
+	C.dy_profile_free((*C.dy_profile)(unsafe.Pointer(profile)))
+}
+
+// GraphSetProfile calls dy_graph_set_profile. Times the graph's passes from now on, or with null stops.
+func GraphSetProfile(graph *Graph, profile *Profile) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_set_profile((*C.dy_graph)(unsafe.Pointer(graph)), (*C.dy_profile)(unsafe.Pointer(profile)))))
+}
+
+// ProfileReport calls dy_profile_report. Gives a table of each operation's nodes, batches and time so far, the
+// slowest first.
+func ProfileReport(profile *Profile, text **Bytes) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_profile_report((*C.dy_profile)(unsafe.Pointer(profile)), (**C.dy_bytes)(unsafe.Pointer(text)))))
+}
+
+// ProfileTrace calls dy_profile_trace. Gives the batches so far in the JSON trace format, which Perfetto opens.
+func ProfileTrace(profile *Profile, text **Bytes) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_profile_trace((*C.dy_profile)(unsafe.Pointer(profile)), (**C.dy_bytes)(unsafe.Pointer(text)))))
 }
 
 // DictNew calls dy_dict_new. Makes an empty dictionary.

@@ -11,18 +11,19 @@ const GENERATED = [
     :incremental_forward!, :inherit_weight_decay!, :invalidate!, :inverse, :is_trainable, :keep!, :kmax_pooling,
     :kmh_ngram, :l1_distance, :l2_norm, :layer_norm, :lgamma, :load!, :log, :log_sigmoid, :log_softmax, :logdet,
     :logistic, :logsumexp, :logsumexp_dim, :lookup, :lookup_batch, :lstm_c, :lstm_gates, :lstm_gates_general, :lstm_h,
-    :matmul, :max, :max_dim, :max_of, :maxpooling2d, :mean_batches, :mean_dim, :mean_elems, :min, :min_dim, :min_of,
-    :moment_batches, :moment_dim, :moment_elems, :negate, :nobackprop, :node_count, :noise, :one_hot, :ones,
-    :pairwise_rank_loss, :param_count, :parameter, :pick, :pick_batch, :pick_batch_elems, :pick_range,
+    :matmul, :max, :max_dim, :max_of, :maxpooling2d, :mean_batches, :mean_dim, :mean_elems, :memory_used, :min,
+    :min_dim, :min_of, :moment_batches, :moment_dim, :moment_elems, :negate, :nobackprop, :node_count, :noise, :one_hot,
+    :ones, :pairwise_rank_loss, :param_count, :parameter, :pick, :pick_batch, :pick_batch_elems, :pick_range,
     :pickneglogsoftmax, :pickneglogsoftmax_batch, :poisson_loss, :pow, :project_weights!, :random_bernoulli,
     :random_gumbel, :random_normal, :random_uniform, :rectify, :reshape, :restart!, :restricted_log_softmax, :revert!,
     :round, :rows, :save, :scalar_input, :scale, :scale!, :scale_gradient, :scale_gradient!, :select_cols, :select_rows,
-    :selu, :set_inference_only!, :set_input!, :set_planning!, :set_trainable!, :set_weight_decay!, :silu, :sin, :sinh,
-    :softmax, :softmax_layer_log_distribution, :softmax_layer_logits, :softmax_layer_loss, :softsign, :sparsemax,
-    :sparsemax_loss, :sqrt, :square, :squared_distance, :squared_gradient_norm, :squared_norm,
-    :start_cumulative_average!, :start_exponential_average!, :std_batches, :std_dim, :std_elems, :strided_select,
-    :subtract, :subtract_from_scalar, :sum, :sum_batches, :sum_cols, :sum_dim, :sum_elems, :sum_rows, :swap_to_average!,
-    :swap_to_weights!, :tan, :tanh, :trace_of_product, :transpose, :update!, :weight_decay, :weight_norm, :zeros,
+    :selu, :set_checking!, :set_inference_only!, :set_input!, :set_label!, :set_memory_limit!, :set_planning!,
+    :set_trainable!, :set_weight_decay!, :silu, :sin, :sinh, :softmax, :softmax_layer_log_distribution,
+    :softmax_layer_logits, :softmax_layer_loss, :softsign, :sparsemax, :sparsemax_loss, :sqrt, :square,
+    :squared_distance, :squared_gradient_norm, :squared_norm, :start_cumulative_average!, :start_exponential_average!,
+    :std_batches, :std_dim, :std_elems, :strided_select, :subtract, :subtract_from_scalar, :sum, :sum_batches,
+    :sum_cols, :sum_dim, :sum_elems, :sum_rows, :swap_to_average!, :swap_to_weights!, :tan, :tanh, :trace_of_product,
+    :transpose, :update!, :weight_decay, :weight_norm, :zeros,
 ]
 foreach(extend_or_export, GENERATED)
 
@@ -349,6 +350,40 @@ Circular correlation: as `circ_conv`, with `v[(k + i) mod n]`.
 """
 circ_corr(u::Expression, v::Expression) =
     add_node(Raw.dy_circ_corr, graph_of(u), u.id, v.id)
+
+"""
+    set_memory_limit!(graph, size)
+
+Refuses a node or a pass that would take `memory_used` past `size` bytes, before the memory is touched. With 0 there
+is no limit. It outlasts `clear!`.
+"""
+set_memory_limit!(graph::Graph, size::Integer) =
+    attempt(Raw.dy_graph_set_memory_limit, graph, to_integer(Csize_t, :size, size, 0))
+
+"""
+    memory_used(graph)
+
+Gives the bytes that the nodes, inputs, values, gradients and plans take now. Parameters are the model's.
+"""
+memory_used(graph::Graph) =
+    from_c(fetch_output(Csize_t, Raw.dy_graph_memory_used, graph))
+
+"""
+    set_label!(expr, label)
+
+Names a node in checks, pictures and traces, with up to 1024 bytes of UTF-8. Empty text takes the label away.
+"""
+set_label!(expr::Expression, label::AbstractString) =
+    attempt(Raw.dy_set_label, graph_of(expr), expr.id, to_text(label))
+
+"""
+    set_checking!(graph, is_checking)
+
+In checking mode each evaluation applies `check_value` to its new nodes in order, and each backward pass applies
+`check_gradients` before it adds anything to the model. Values and gradients can be read after such an error.
+"""
+set_checking!(graph::Graph, is_checking::Bool) =
+    attempt(Raw.dy_graph_set_checking, graph, is_checking)
 
 """
     forward!(expr)

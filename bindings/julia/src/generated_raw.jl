@@ -135,6 +135,9 @@ abstract type dy_model end
 "A parameter or lookup table. Any number of threads may use it at once."
 abstract type dy_param end
 
+"Collects the times of any number of graphs, on any threads."
+abstract type dy_profile end
+
 "Saves any number of collections and parameters into one file."
 abstract type dy_saver end
 
@@ -562,6 +565,55 @@ dy_circ_corr(graph, u, v) =
 "A node of `shape` that the callbacks compute from `args`. `*node` is copied."
 dy_custom(graph, node, args, count, shape) =
     @ccall gc_safe=true library.dy_custom(graph::Ptr{dy_graph}, node::Ptr{dy_custom_node}, args::Ptr{dy_expr}, count::Csize_t, shape::Ptr{dy_shape})::dy_expr
+
+"""
+Refuses a node or a pass that would take `dy_graph_memory_used` past `size` bytes, before the memory is touched.
+With 0 there is no limit. It outlasts `dy_graph_clear`.
+"""
+dy_graph_set_memory_limit(graph, size) =
+    @ccall gc_safe=true library.dy_graph_set_memory_limit(graph::Ptr{dy_graph}, size::Csize_t)::Ptr{dy_error}
+
+"Gives the bytes that the nodes, inputs, values, gradients and plans take now. Parameters are the model's."
+dy_graph_memory_used(graph, size) =
+    @ccall gc_safe=true library.dy_graph_memory_used(graph::Ptr{dy_graph}, size::Ptr{Csize_t})::Ptr{dy_error}
+
+"Names a node in checks, pictures and traces, with up to 1024 bytes of UTF-8. Empty text takes the label away."
+dy_set_label(graph, expr, label) =
+    @ccall gc_safe=true library.dy_set_label(graph::Ptr{dy_graph}, expr::dy_expr, label::Ptr{Cchar})::Ptr{dy_error}
+
+"""
+In checking mode each evaluation applies `dy_check_value` to its new nodes in order, and each backward pass applies
+`dy_check_gradients` before it adds anything to the model. Values and gradients can be read after such an error.
+"""
+dy_graph_set_checking(graph, is_checking) =
+    @ccall gc_safe=true library.dy_graph_set_checking(graph::Ptr{dy_graph}, is_checking::Bool)::Ptr{dy_error}
+
+"""
+Gives the graph in Graphviz's language. Nodes that would run together, if the last node were evaluated from scratch,
+share a box. Nothing is evaluated.
+"""
+dy_graph_to_graphviz(graph, text) =
+    @ccall gc_safe=true library.dy_graph_to_graphviz(graph::Ptr{dy_graph}, text::Ptr{Ptr{dy_bytes}})::Ptr{dy_error}
+
+"Makes an empty profile. Its trace keeps the first `max_events` batches, and its report counts all of them."
+dy_profile_new(max_events, profile) =
+    @ccall gc_safe=true library.dy_profile_new(max_events::Csize_t, profile::Ptr{Ptr{dy_profile}})::Ptr{dy_error}
+
+"Frees a profile. Null is harmless."
+dy_profile_free(profile) =
+    @ccall gc_safe=true library.dy_profile_free(profile::Ptr{dy_profile})::Cvoid
+
+"Times the graph's passes from now on, or with null stops."
+dy_graph_set_profile(graph, profile) =
+    @ccall gc_safe=true library.dy_graph_set_profile(graph::Ptr{dy_graph}, profile::Ptr{dy_profile})::Ptr{dy_error}
+
+"Gives a table of each operation's nodes, batches and time so far, the slowest first."
+dy_profile_report(profile, text) =
+    @ccall gc_safe=true library.dy_profile_report(profile::Ptr{dy_profile}, text::Ptr{Ptr{dy_bytes}})::Ptr{dy_error}
+
+"Gives the batches so far in the JSON trace format, which Perfetto opens."
+dy_profile_trace(profile, text) =
+    @ccall gc_safe=true library.dy_profile_trace(profile::Ptr{dy_profile}, text::Ptr{Ptr{dy_bytes}})::Ptr{dy_error}
 
 "Makes an empty dictionary."
 dy_dict_new(dict) =

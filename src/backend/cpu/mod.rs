@@ -137,6 +137,7 @@ unsafe fn run<S: Simd>(simd: S, command: &Command, operands: &Operands<'_>, part
     let table = |table: Table| operands.table(table.part(part.of(table.len())));
     match *command {
         Command::Fill { at, len, value } => copy::fill(simd, at.plus(part.of(len).start), part.of(len).len(), value),
+        Command::Clock { to } => to.ptr().cast::<u64>().write_unaligned(super::clock().to_le()),
         Command::Upload { offsets, to, len } => {
             for (offset, to) in table(offsets).iter().zip(table(to)) {
                 ptr::copy_nonoverlapping(operands.host[offset.0 as usize..][..len].as_ptr(), to.ptr(), len);

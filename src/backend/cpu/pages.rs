@@ -1,4 +1,5 @@
 //! Zeroed, aligned host memory. Large blocks come straight from the system, on huge pages where it has them.
+//! AddressSanitizer watches only the heap, so under it all come from there.
 
 use std::alloc::{self, Layout};
 
@@ -13,7 +14,7 @@ fn layout(len: usize) -> Result<Layout> {
 
 pub fn allocate(len: usize) -> Result<*mut f32> {
     let layout = layout(len)?;
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", not(asan)))]
     if layout.size() - CACHE_LINE >= huge::PAGE {
         return huge::map(layout.size() - CACHE_LINE);
     }
@@ -34,7 +35,7 @@ pub fn allocate(len: usize) -> Result<*mut f32> {
 /// `pointer` came from `allocate(len)` and is not used again.
 pub unsafe fn release(pointer: *mut f32, len: usize) {
     let Ok(layout) = layout(len) else { return };
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", not(asan)))]
     if layout.size() - CACHE_LINE >= huge::PAGE {
         libc::munmap(pointer.cast(), (layout.size() - CACHE_LINE).next_multiple_of(huge::PAGE));
         return;
@@ -43,7 +44,7 @@ pub unsafe fn release(pointer: *mut f32, len: usize) {
     alloc::dealloc(start.sub(start.sub(1).read().into()), layout);
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(asan)))]
 mod huge {
     use crate::error::{Error, Result};
 

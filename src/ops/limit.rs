@@ -1,0 +1,27 @@
+//! What nodes count towards the limit on a graph's memory.
+
+use super::Builder;
+use crate::error::{Error, ErrorKind, Result};
+
+/// About what a node takes in the lists of the builder, the planner and the engine together.
+const NODE_BYTES: usize = 200;
+
+impl Builder {
+    pub(crate) fn bytes(&self) -> usize {
+        let lists = size_of_val(&*self.nodes.args) + size_of_val(&*self.host) + size_of_val(&*self.numbers);
+        self.nodes.len() * NODE_BYTES + lists
+    }
+
+    /// Fails if the nodes and this many other bytes are over the limit.
+    #[inline(always)]
+    pub(crate) fn check_limit(&self, others: usize) -> Result<()> {
+        if self.memory_limit == 0 { Ok(()) } else { self.compare_with_limit(others) }
+    }
+
+    #[cold]
+    fn compare_with_limit(&self, others: usize) -> Result<()> {
+        let (need, limit) = (self.bytes().saturating_add(others), self.memory_limit);
+        let cause = format_args!("the graph would take {need} bytes, over its limit of {limit}");
+        if need <= limit { Ok(()) } else { Err(Error::new(ErrorKind::OutOfMemory, cause)) }
+    }
+}
