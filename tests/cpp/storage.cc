@@ -212,6 +212,14 @@ static void touched_rows_can_be_cleared() {
   CHECK_NEAR(model.gradient_l2_norm(), 0);
 }
 
+void project_weights_only_prints_the_norm() {
+  ParameterCollection model;
+  Parameter weight = model.add_parameters({1}, ParameterInitConst(3));
+  model.add_lookup_parameters(4, {1}, ParameterInitConst(2));
+  CHECK_EQUAL(check::printed(std::cerr, [&] { model.project_weights(); }), "NORM: 5\n");
+  CHECK_EQUAL(as_scalar(*weight.values()), 3);
+}
+
 int main() {
   reset_rng(1);
   shapes();
@@ -225,5 +233,6 @@ int main() {
   touched_rows_can_be_cleared();
   weights_follow_the_programs_generator();
   flags();
+  project_weights_only_prints_the_norm();
   return check::status();
 }

@@ -16,7 +16,13 @@ struct ParameterCollectionStorage {
       : weight_decay(L2WeightDecay::of(model.get())), handle_(std::move(model)) {}
 
   float gradient_l2_norm() const { return static_cast<float>(dynet_rs::get<double>(dy_model_gradient_norm, handle())); }
-  void project_weights(float radius = 1) { dynet_rs::check(dy_model_project_weights(handle(), radius)); }
+  // DyNet only prints the norm, and programs that call this would stop learning if it did more.
+  // dy_model_project_weights does scale the weights.
+  void project_weights(float /*radius*/ = 1) {
+    double squares = 0;
+    for (const auto& param : all_params) squares += dynet_rs::get<double>(dy_param_squared_norm, param->handle());
+    std::cerr << "NORM: " << std::sqrt(squares) << std::endl;
+  }
   dy_model* handle() const { return handle_.get(); }
 
   std::vector<std::shared_ptr<ParameterStorageBase>> all_params;
