@@ -1030,6 +1030,10 @@ struct dy_error *dy_saver_append(const char *path, struct dy_saver **saver);
 // Makes a saver whose result `dy_saver_to_bytes` gives.
 struct dy_error *dy_saver_in_memory(int32_t format, struct dy_saver **saver);
 
+// An eager saver puts a text file in place as soon as it has saved a whole model with no key, and stays open.
+// That suits a program that keeps its saver until it is killed. A new saver is not eager.
+struct dy_error *dy_saver_set_eager(struct dy_saver *saver, bool is_eager);
+
 // Saves a collection's parameters and then its tables, as they are at one moment. A `key` such as `/encoder` takes
 // the place of the collection's name in theirs; a null or empty one keeps it.
 struct dy_error *dy_saver_save_model(struct dy_saver *saver, const struct dy_model *model, const char *key);

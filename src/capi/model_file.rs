@@ -137,6 +137,13 @@ pub unsafe extern "C" fn dy_saver_in_memory(format: i32, saver: *mut *mut dy_sav
     status(|| put(saver, || Ok(export_saver(Saver::in_memory(to_format(format)?)))))
 }
 
+/// An eager saver puts a text file in place as soon as it has saved a whole model with no key, and stays open.
+/// That suits a program that keeps its saver until it is killed. A new saver is not eager.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_saver_set_eager(saver: *mut dy_saver, is_eager: bool) -> *mut dy_error {
+    status(|| with_saver(saver, |saver| saver.set_eager(is_eager)))
+}
+
 /// Saves a collection's parameters and then its tables, as they are at one moment. A `key` such as `/encoder` takes
 /// the place of the collection's name in theirs; a null or empty one keeps it.
 #[unsafe(no_mangle)]

@@ -80,6 +80,15 @@ impl Draft {
         self.target.as_ref().is_some_and(|target| target.exists())
     }
 
+    /// Puts the steps so far in the file's place. Later steps are added to a copy of it.
+    pub fn commit(&mut self) -> Result<()> {
+        let mut state = lock(&self.state);
+        if self.target.is_some() {
+            state.give_way();
+        }
+        state.failure.clone().map_or(Ok(()), Err)
+    }
+
     /// Replaces the file. With no steps, a file that exists stays as it is.
     pub fn close(self) -> Result<()> {
         let mut state = lock(&self.state);

@@ -86,7 +86,7 @@ void io_write_failure() {
 void exit_closes_a_saver_of_its_own_process() {
   CHECK(in_child([] {
     TextFileSaver saver(path);
-    saver.save(model_of(3));
+    saver.save(model_of(3), "/model");
     std::exit(0);
   }));
   CHECK_EQUAL(saved_value(), 3);
@@ -94,11 +94,20 @@ void exit_closes_a_saver_of_its_own_process() {
   const std::string before = contents();
   {
     TextFileSaver saver(path);
-    saver.save(model_of(4));
+    saver.save(model_of(4), "/model");
     CHECK(in_child([] {}));
     CHECK_EQUAL(contents(), before);
   }
   CHECK_EQUAL(saved_value(), 4);
+}
+
+void a_whole_model_outlasts_a_kill() {
+  CHECK(!in_child([] {
+    TextFileSaver saver(path);
+    saver.save(model_of(5));
+    std::raise(SIGKILL);
+  }));
+  CHECK_EQUAL(saved_value(), 5);
 }
 
 void dictionaries() {
@@ -144,6 +153,7 @@ int main(int argc, char** argv) {
   keys_and_exceptions();
   io_write_failure();
   exit_closes_a_saver_of_its_own_process();
+  a_whole_model_outlasts_a_kill();
   dictionaries();
   embeddings();
   CHECK(unlink(path) == 0 && rmdir(folder) == 0);

@@ -164,6 +164,15 @@ static void exit_closes_savers(void) {
   CHECK(rename(path, scratch_path()) == 0 && strstr(scratch_text(), "/kept"));
 }
 
+static void a_whole_model_is_in_place_at_once(void) {
+  dynetParameterCollection_t* model = new_model();
+  PARAMETER(model, DIM(7), NULL);
+  dynetTextFileSaver_t* saver = SAVER(false);
+  OK(dynetSaveParameterCollection(saver, model, NULL));
+  CHECK(strstr(scratch_text(), "{7}"));
+  OK(dynetDeleteTextFileSaver(saver));
+}
+
 static dynetParameter_t* weight;
 
 // A model with one weight, which is 1.
@@ -242,6 +251,7 @@ int main(void) {
   initialisers();
   files();
   exit_closes_savers();
+  a_whole_model_is_in_place_at_once();
   methods();
   settings();
   return 0;

@@ -47,6 +47,39 @@ fn the_old_file_stays_until_close() {
 }
 
 #[test]
+fn an_eager_saver_puts_each_whole_model_in_place() {
+    let (_folder, path) = old_file();
+    let mut saver = Saver::create(&path, Format::Text).unwrap();
+    saver.set_eager(true).unwrap();
+    saver.save_model(&vectors(&[("a", &[2.0])]), "/part").unwrap();
+    saver.save_model(&sample().add_subcollection("empty").unwrap(), "").unwrap();
+    assert_eq!(on_disk(&path), "/old");
+    save(&mut saver, "b");
+    assert_eq!(on_disk(&path), "/part/a/b");
+    saver.save_model(&vectors(&[("c", &[2.0])]), "/more").unwrap();
+    assert_eq!(on_disk(&path), "/part/a/b");
+    saver.close().unwrap();
+    assert_eq!(on_disk(&path), "/part/a/b/more/c");
+
+    let mut binary = Saver::create(&path, Format::Safetensors).unwrap();
+    assert_refused(binary.set_eager(true), ErrorKind::InvalidArgument, "text file");
+}
+
+#[test]
+fn an_eager_saver_keeps_a_pipe_open() {
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let mut saver = Saver::create(format!("/dev/fd/{}", writer.as_raw_fd()), Format::Text).unwrap();
+    drop(writer);
+    saver.set_eager(true).unwrap();
+    save(&mut saver, "a");
+    save(&mut saver, "b");
+    saver.close().unwrap();
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    assert_eq!(names(&mut Loader::from_bytes(bytes).unwrap()), "/a/b");
+}
+
+#[test]
 fn a_saver_that_saved_nothing_or_last_failed_replaces_nothing() {
     for format in FORMATS {
         let (folder, path) = old_file();

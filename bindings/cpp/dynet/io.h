@@ -45,6 +45,7 @@ class Loader {
 
 // The new file replaces the old at `close`, in the destructor, or when the program exits, unless a save failed.
 // Until then, loaders in this process see what has been saved, and other processes see the old file.
+// A whole model saved with no key is put in place at once, since programs keep a saver until they are killed.
 class TextFileSaver : public Saver {
  public:
   TextFileSaver(const std::string& filename, bool append = false) : file_(filename, append) {}

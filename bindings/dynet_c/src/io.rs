@@ -18,6 +18,7 @@ use crate::sys::*;
 
 /// Writes a text file, which replaces the old one when the saver is deleted or the program exits, unless a save
 /// failed. Until then, loaders in this process see what has been saved, and other processes see the old file.
+/// A whole model saved with no key is put in place at once.
 #[derive(Clone)]
 pub struct dynetTextFileSaver(Arc<Mutex<Saver>>);
 pub type dynetTextFileSaver_t = dynetTextFileSaver;
@@ -78,6 +79,7 @@ impl dynetTextFileSaver {
                     if appends { dy_saver_append(path, to) } else { dy_saver_create(path, DY_FORMAT_TEXT, to) }
                 },
             )?;
+        check(dy_saver_set_eager(engine.raw(), true))?;
         Ok(Self(Arc::new(Mutex::new(Saver { engine, has_failed: false, process: process::id() }))))
     }
 

@@ -465,6 +465,7 @@ unsafe extern "C" {
     pub fn dy_saver_free(saver: *mut dy_saver);
     pub fn dy_saver_save_model(saver: *mut dy_saver, model: *const dy_model, key: *const c_char) -> *mut dy_error;
     pub fn dy_saver_save_param(saver: *mut dy_saver, param: *const dy_param, key: *const c_char) -> *mut dy_error;
+    pub fn dy_saver_set_eager(saver: *mut dy_saver, is_eager: bool) -> *mut dy_error;
     pub fn dy_scalar_input(graph: *mut dy_graph, value: f32) -> dy_expr;
     pub fn dy_scale(graph: *mut dy_graph, x: dy_expr, factor: f32) -> dy_expr;
     pub fn dy_scale_gradient(graph: *mut dy_graph, x: dy_expr, factor: f32) -> dy_expr;

@@ -1805,6 +1805,13 @@ func SaverInMemory(format int32, saver **Saver) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_saver_in_memory(C.int32_t(format), (**C.dy_saver)(unsafe.Pointer(saver)))))
 }
 
+// SaverSetEager calls dy_saver_set_eager. An eager saver puts a text file in place as soon as it has saved a whole
+// model with no key, and stays open. That suits a program that keeps its saver until it is killed. A new saver is
+// not eager.
+func SaverSetEager(saver *Saver, isEager bool) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_saver_set_eager((*C.dy_saver)(unsafe.Pointer(saver)), C.bool(isEager))))
+}
+
 // SaverSaveModel calls dy_saver_save_model. Saves a collection's parameters and then its tables, as they are at
 // one moment. A key such as /encoder takes the place of the collection's name in theirs; a null or empty one keeps
 // it.

@@ -1125,6 +1125,13 @@ dy_saver_in_memory(format, saver) =
     @ccall gc_safe=true library.dy_saver_in_memory(format::Int32, saver::Ptr{Ptr{dy_saver}})::Ptr{dy_error}
 
 """
+An eager saver puts a text file in place as soon as it has saved a whole model with no key, and stays open. That
+suits a program that keeps its saver until it is killed. A new saver is not eager.
+"""
+dy_saver_set_eager(saver, is_eager) =
+    @ccall gc_safe=true library.dy_saver_set_eager(saver::Ptr{dy_saver}, is_eager::Bool)::Ptr{dy_error}
+
+"""
 Saves a collection's parameters and then its tables, as they are at one moment. A `key` such as `/encoder` takes the
 place of the collection's name in theirs; a null or empty one keeps it.
 """

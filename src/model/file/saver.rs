@@ -22,6 +22,7 @@ pub struct Saver {
     waiting: Vec<Record>,
     tensor_names: HashSet<String>,
     has_saved: bool,
+    is_eager: bool,
     /// Why the last save failed, if it did.
     failure: Option<Error>,
 }
@@ -51,7 +52,17 @@ impl Saver {
     }
 
     fn new(format: Format, destination: Destination) -> Self {
-        Self { format, destination, waiting: Vec::new(), tensor_names: HashSet::new(), has_saved: false, failure: None }
+        let (waiting, tensor_names) = Default::default();
+        Self { format, destination, waiting, tensor_names, has_saved: false, is_eager: false, failure: None }
+    }
+
+    /// An eager saver puts a text file in place as soon as it has saved a whole model with no key, and stays open.
+    /// That suits a program that keeps its saver until it is killed.
+    pub fn set_eager(&mut self, is_eager: bool) -> Result<()> {
+        let is_text_file = self.format == Format::Text && matches!(self.destination, Destination::File(_));
+        ensure!(is_text_file || !is_eager, "only the saver of a text file can be eager");
+        self.is_eager = is_eager;
+        Ok(())
     }
 
     /// Saves a collection's parameters and then its tables, as they are at one moment. A `key` such as `/encoder`
@@ -68,7 +79,15 @@ impl Saver {
                 // It was loaded by key, and kept that name.
                 None => format!("{prefix}{}", name.trim_start_matches('/')),
             })
-        })
+        })?;
+        // A key or a sub-collection marks one part of several, and the file is not whole without the rest.
+        let is_whole = key.is_empty() && model.name() == "/";
+        match &mut self.destination {
+            Destination::File(draft) if self.is_eager && is_whole => {
+                draft.commit().map_err(|error| error.during("save"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Saves a parameter or table under `key`, or under its own name if that is empty.

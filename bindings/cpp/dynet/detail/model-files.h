@@ -14,6 +14,7 @@ class SavedFile {
   SavedFile(const std::string& path, bool append)
       : handle_(append ? get<dy_saver*>(dy_saver_append, path.c_str())
                        : get<dy_saver*>(dy_saver_create, path.c_str(), DY_FORMAT_TEXT)) {
+    check(dy_saver_set_eager(handle_.get(), true));
     const std::lock_guard<std::mutex> lock(open_files().mutex);
     open_files().files.insert(this);
   }

@@ -11,6 +11,7 @@ struct dynetTextFileLoader;
 
 // Writes a text file, which replaces the old one when the saver is deleted or the program exits, unless a save
 // failed. Until then, loaders in this process see what has been saved, and other processes see the old file.
+// A whole model saved with no key is put in place at once.
 struct dynetTextFileSaver;
 
 typedef struct dynetTextFileSaver dynetTextFileSaver_t;
