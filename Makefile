@@ -105,3 +105,4 @@ clean:
 include bindings/dynet_c/rules.mk
 include bindings/cpp/rules.mk
 include bindings/rules.mk
+include kernels/rules.mk

@@ -56,6 +56,8 @@ typedef enum dy_error_kinds {
   DY_CALLBACK = 7,
   // A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
   DY_FILE = 8,
+  // A device that is missing, cannot be started, or has failed.
+  DY_DEVICE = 9,
 } dy_error_kinds;
 
 // How a model is saved. Loading tells the formats apart by their contents.
@@ -629,6 +631,42 @@ struct dy_error *dy_profile_report(const struct dy_profile *profile, struct dy_b
 // Gives the batches so far in the JSON trace format, which Perfetto opens.
 struct dy_error *dy_profile_trace(const struct dy_profile *profile, struct dy_bytes **text);
 
+// How many devices there are: the CPU, and each GPU that NVIDIA's driver shows.
+size_t dy_device_count(void);
+
+// The name of the device at a position, or null past the last. The CPU comes first. Names are never freed.
+const char *dy_device_name(size_t position);
+
+// Chooses the device of the models and graphs made from now on, and starts it. Of a list such as `CPU,GPU:1` it takes
+// the first GPU. Without this call it is what the environment variable `DYNET_DEVICES` names, or else the CPU.
+struct dy_error *dy_set_default_device(const char *name);
+
+// Gives the name of the default device, and starts it.
+struct dy_error *dy_default_device(const char **name);
+
+// Makes an empty model on a device. Null names the default.
+struct dy_error *dy_model_new_on(const char *device, struct dy_model **model);
+
+// Makes an empty graph on a device. Null names the default. It takes only parameters that are on that device.
+struct dy_error *dy_graph_new_on(const char *device, struct dy_graph **graph);
+
+// The name of a model's device, or null for no model.
+const char *dy_model_device(const struct dy_model *model);
+
+// The name of a parameter's device, or null for no parameter.
+const char *dy_param_device(const struct dy_param *param);
+
+// The name of a graph's device, or null if the graph cannot be used.
+const char *dy_graph_device(struct dy_graph *graph);
+
+// Copies the value of `x`, evaluated if need be, from another graph, on any device. Like an input, the copy does not
+// follow later changes. A backward pass that reaches it goes on through `from`, which must still hold `x`.
+dy_expr dy_to_device(struct dy_graph *graph, struct dy_graph *from, dy_expr x);
+
+// Lets large products on a GPU round their factors to TF32, which has 10 bits of mantissa. It is off unless the
+// environment variable `DYNET_TF32` is 1.
+void dy_set_tf32(bool is_allowed);
+
 // Makes an empty dictionary.
 struct dy_error *dy_dict_new(struct dy_dict **dict);
 
@@ -712,6 +750,7 @@ struct dy_error *dy_invalidate(struct dy_graph *graph);
 struct dy_error *dy_value(struct dy_graph *graph, dy_expr expr, float *values, size_t count);
 
 // Gives a pointer to the value of an expression, evaluated if need be. It is valid until the node is dropped.
+// On a GPU it leads to a copy in the host's memory.
 struct dy_error *dy_value_pointer(struct dy_graph *graph, dy_expr expr, const float **values);
 
 // Adds the gradient of `loss` to the parameters' gradients, evaluating it first if need be.
@@ -725,7 +764,8 @@ struct dy_error *dy_backward_from(struct dy_graph *graph, dy_expr expr, const fl
 // The first call after a backward pass repeats that pass node by node.
 struct dy_error *dy_gradient(struct dy_graph *graph, dy_expr expr, float *values, size_t count);
 
-// An empty graph. It is cheap: make one for each example. Null means that `dy_build_info` has an error to report.
+// An empty graph on the default device. It is cheap: make one for each example.
+// Null means that `dy_build_info` has an error to report.
 struct dy_graph *dy_graph_new(void);
 
 // Frees a graph. Its expressions become stale. Null is harmless.
@@ -861,7 +901,7 @@ struct dy_error *dy_model_check_gradient(struct dy_model *model,
                                          struct dy_gradient_report *report);
 
 // Gives the library's version, instruction set and matrix products as text that is never freed.
-// It fails if the environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
+// It fails if the environment variable `DYNET_ISA`, `DYNET_PRODUCTS` or `DYNET_DEVICES` asks for what is not there.
 struct dy_error *dy_build_info(const char **text);
 
 // Seeds the initial weights and the graphs made or cleared from now on, so that a run repeats.
@@ -955,7 +995,7 @@ struct dy_error *dy_init_fill(const struct dy_init *init,
 // `DY_INIT_VALUES` then starts a parameter with them.
 struct dy_error *dy_init_fill_from_file(const char *path, const struct dy_shape *shape, float *values, size_t count);
 
-// Makes an empty model.
+// Makes an empty model on the default device.
 struct dy_error *dy_model_new(struct dy_model **model);
 
 // Frees the handle. Graphs, trainers, sub-collections and parameters keep what they need. Null is harmless.
@@ -1205,10 +1245,14 @@ struct dy_error *dy_param_clear_gradient(struct dy_param *param);
 struct dy_error *dy_param_values_pointer(struct dy_param *param, float **values);
 
 // Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it.
+// On a GPU, where that call fails, this gives the address in the GPU's memory.
 struct dy_error *dy_param_values_address(struct dy_param *param, float **values);
 
 // Gives a pointer to the gradient, which never moves. Writing through it does not mark a table's rows as looked up.
 struct dy_error *dy_param_gradient_pointer(struct dy_param *param, float **gradient);
+
+// Gives the same pointer, or on a GPU, where that call fails, the address in the GPU's memory.
+struct dy_error *dy_param_gradient_address(struct dy_param *param, float **gradient);
 
 // Whether trainers change the parameter.
 bool dy_param_is_trainable(const struct dy_param *param);

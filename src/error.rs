@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Callback = 7,
     /// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
     File = 8,
+    /// A device that is missing, cannot be started, or has failed.
+    Device = 9,
 }
 
 /// A failure: its kind, the operation it happened in, and the cause.

@@ -37,9 +37,9 @@ mod plan;
 mod random;
 mod weights;
 
-pub use backend::{Device, set_threads, threads};
+pub use backend::{Device, set_tf32, set_threads, threads};
 pub use error::{Error, ErrorKind, Result};
-pub use exec::{Activity, Direction, Graph, MAX_LABEL, Profile, Total, Work};
+pub use exec::{Activity, Direction, Graph, MAX_LABEL, Profile, Total, Transfer, Work};
 pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};
 pub use model::*;
 pub use ops::NodeInfo;

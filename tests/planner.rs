@@ -92,12 +92,14 @@ fn run_random_graph(seed: u64, device: Device, mode: Mode) -> Result<Vec<Vec<f32
 }
 
 #[test]
-fn random_graphs_give_the_same_results_planned_as_node_by_node() {
-    let devices = Device::cpu_variants().unwrap();
+fn random_graphs_give_the_same_results_planned_as_node_by_node_on_the_cpu() {
+    let devices = common::devices();
     for seed in 0..900 {
         let device = devices[seed as usize / 3 % devices.len()];
-        let [planned, literal] = [if seed % 4 == 1 { Mode::Inference } else { Mode::Planned }, Mode::Literal]
-            .map(|mode| run_random_graph(seed, device, mode).unwrap());
+        let planned =
+            run_random_graph(seed, device, if seed % 4 == 1 { Mode::Inference } else { Mode::Planned }).unwrap();
+        let cpu = if device.position() == 0 { device } else { Device::cpu().unwrap() };
+        let literal = run_random_graph(seed, cpu, Mode::Literal).unwrap();
         for (position, (planned, literal)) in planned.iter().zip(&literal).enumerate() {
             let scale = literal.iter().fold(1.0f32, |scale, value| scale.max(value.abs()));
             assert_within(&format!("seed {seed}, reading {position}"), planned, literal, 1e-5, scale.into());

@@ -3,7 +3,7 @@
 mod common;
 
 use common::{Random, assert_within, values};
-use dynet_rs::{Device, Graph, Init, Model, Shape};
+use dynet_rs::{Graph, Init, Model, Shape};
 use ndarray::{Array2, Axis, ShapeBuilder};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -25,7 +25,7 @@ fn check(rows: usize, depth: usize, cols: usize, uses: usize) {
     let [dw, dx] = [gradient.dot(&right.t()), left.t().dot(&gradient)].map(|part| flat(&(part * uses as f64)));
     let db = gradient.sum_axis(Axis(1)).to_vec();
 
-    for device in Device::cpu_variants().unwrap() {
+    for device in common::devices() {
         let (model, mut g) = (Model::on(device), Graph::on(device));
         let add =
             |dims: &[usize], values| model.add_parameter("", Shape::new(dims).unwrap(), Init::Values(values)).unwrap();

@@ -31,6 +31,9 @@ const (
 
 	// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
 	ErrFile ErrorKind = raw.DY_FILE
+
+	// A device that is missing, cannot be started, or has failed.
+	ErrDevice ErrorKind = raw.DY_DEVICE
 )
 
 // Format: How a model is saved. Loading tells the formats apart by their contents.

@@ -105,6 +105,8 @@ pub(crate) struct Arena {
     /// The first `mark.chunks` are in use; the rest wait to be used again.
     chunks: Vec<Chunk>,
     mark: ArenaMark,
+    /// How many floats the next new chunk should hold, if the device has them.
+    expected: usize,
 }
 
 /// How far an arena is filled.
@@ -118,8 +120,11 @@ pub(crate) struct ArenaMark {
 }
 
 impl Arena {
+    /// An allocation of this many floats is aligned for any type.
+    pub const LINE: usize = LINE;
+
     pub fn new(device: Device) -> Self {
-        Self { device, chunks: Vec::new(), mark: ArenaMark::default() }
+        Self { device, chunks: Vec::new(), mark: ArenaMark::default(), expected: 0 }
     }
 
     /// `len` and the gap that would follow it. Allocations of such lengths touch, so one fill covers many.
@@ -161,7 +166,10 @@ impl Arena {
             None => {
                 let held: usize = self.chunks.iter().map(|chunk| chunk.buffer.len).sum();
                 let len = len.max(held.min(MAX_CHUNK)).max(1).next_multiple_of(MIN_CHUNK);
-                self.chunks.try_push(Chunk { buffer: Buffer::new(self.device, len)?, idle_resets: 0 })?;
+                let expected = std::mem::take(&mut self.expected).next_multiple_of(MIN_CHUNK);
+                let roomy = (expected > len).then(|| Buffer::new(self.device, expected).ok()).flatten();
+                let buffer = roomy.map_or_else(|| Buffer::new(self.device, len), Ok)?;
+                self.chunks.try_push(Chunk { buffer, idle_resets: 0 })?;
                 forbid(&self.chunks[self.chunks.len() - 1..]);
                 self.chunks.len() - 1
             }
@@ -191,9 +199,15 @@ impl Arena {
     /// Takes back everything, and returns to the system what the next graph is unlikely to need.
     #[inline]
     pub fn reset(&mut self) {
+        let (used, is_scattered) = (self.used() / size_of::<f32>(), self.mark.chunks > 1);
         self.rewind(ArenaMark::default());
         if matches!(&self.chunks[..], [] | [Chunk { buffer: Buffer { len: MIN_CHUNK, .. }, .. }]) {
             return;
+        }
+        // In one chunk, a GPU finds batches where cuBLAS can read them, and can tell which work is independent.
+        if self.device.0.gpu().is_some() && (is_scattered || used > MAX_KEPT) {
+            self.expected = used + used / 2;
+            self.chunks.clear();
         }
         let mut kept = 0;
         self.chunks.retain_mut(|chunk| {

@@ -5,6 +5,8 @@
 mod clock;
 mod command;
 mod cpu;
+mod cuda;
+mod device;
 mod gaps;
 mod list;
 mod memory;
@@ -17,6 +19,8 @@ use std::fmt;
 pub(crate) use clock::clock;
 pub(crate) use command::*;
 pub use cpu::{set_threads, threads};
+pub use cuda::set_tf32;
+pub use device::Device;
 pub(crate) use list::{CommandList, Pause};
 pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
@@ -30,6 +34,11 @@ use crate::error::Result;
 /// The unsafe methods share one contract: every address and length that they are given, directly or in a table,
 /// lies in a live allocation of this device, and no other thread writes what they read or touches what they write.
 pub(crate) trait Backend: Sync + fmt::Display {
+    /// Its number, if it is a GPU.
+    fn gpu(&self) -> Option<usize> {
+        None
+    }
+
     /// Memory for `len` floats, aligned to 64 bytes and holding zeros.
     fn allocate(&self, len: usize) -> Result<Addr>;
 
@@ -74,34 +83,4 @@ pub(crate) trait Backend: Sync + fmt::Display {
     /// # Safety
     /// The trait's contract.
     unsafe fn scale(&self, runs: &[Scaling]) -> Result<()>;
-}
-
-/// Where values live and arithmetic runs.
-#[derive(Clone, Copy)]
-pub struct Device(pub(crate) &'static dyn Backend);
-
-impl Device {
-    /// The CPU, with its best instruction set. The environment variables `DYNET_ISA` and `DYNET_PRODUCTS`
-    /// override the choice; a value that this build or processor cannot honour is an error.
-    pub fn cpu() -> Result<Self> {
-        cpu::chosen().map(|cpu| Self(cpu))
-    }
-
-    /// The CPU once for each instruction set that it has, best first. They share memory, so a graph on one
-    /// can use a model on another.
-    pub fn cpu_variants() -> Result<Vec<Self>> {
-        Ok(cpu::variants()?.iter().map(|cpu| Self(cpu)).collect())
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl fmt::Debug for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }

@@ -140,7 +140,7 @@ fn running_mean<R: Real>(mean: R, sample: R, decay: f32) -> R {
 }
 
 /// Weight decay within an update.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Decay {
     /// The share of the old weight that is lost.
     pub of_weight: f32,

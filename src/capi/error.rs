@@ -29,6 +29,8 @@ pub enum dy_error_kinds {
     DY_CALLBACK = 7,
     /// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
     DY_FILE = 8,
+    /// A device that is missing, cannot be started, or has failed.
+    DY_DEVICE = 9,
 }
 
 /// A failure. The caller frees it with `dy_error_free`.

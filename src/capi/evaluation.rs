@@ -1,6 +1,7 @@
 //! Values and gradients.
 
 use super::arguments::{list, list_mut, put};
+use super::devices::backward_through_devices;
 use super::done;
 use super::error::dy_error;
 use super::graph::{dy_graph, on_graph};
@@ -31,6 +32,7 @@ pub unsafe extern "C" fn dy_value(graph: *mut dy_graph, expr: Expr, values: *mut
 }
 
 /// Gives a pointer to the value of an expression, evaluated if need be. It is valid until the node is dropped.
+/// On a GPU it leads to a copy in the host's memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_value_pointer(graph: *mut dy_graph, expr: Expr, values: *mut *const f32) -> *mut dy_error {
     on_graph(graph, |g| put(values, || g.value_pointer(expr).map(<*mut f32>::cast_const)))
@@ -40,7 +42,7 @@ pub unsafe extern "C" fn dy_value_pointer(graph: *mut dy_graph, expr: Expr, valu
 /// It must hold one value, or one for each batch element, which are summed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_backward(graph: *mut dy_graph, loss: Expr) -> *mut dy_error {
-    on_graph(graph, |g| g.backward(loss))
+    backward_through_devices(graph, |g| g.backward(loss))
 }
 
 /// The same from any expression, given the gradient of a loss with respect to it.
@@ -51,7 +53,7 @@ pub unsafe extern "C" fn dy_backward_from(
     gradient: *const f32,
     count: usize,
 ) -> *mut dy_error {
-    on_graph(graph, |g| g.backward_from(expr, list(gradient, count)?))
+    backward_through_devices(graph, |g| g.backward_from(expr, list(gradient, count)?))
 }
 
 /// Copies out the gradient of the last backward pass's loss with respect to any expression. `count` must be its size.

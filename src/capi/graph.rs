@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use super::arguments::{dy_shape, put};
 use super::error::{dy_error, status};
 use super::{done, guard, or_default, silence_panics};
+use crate::backend::Device;
 use crate::error::{Error, Result, ensure};
 use crate::exec::Graph;
 use crate::fallible::TryGrow;
@@ -109,20 +110,20 @@ pub(super) unsafe fn on_graph(graph: *mut dy_graph, body: impl FnOnce(&mut Graph
 }
 
 #[inline(always)]
-unsafe fn with_graph<R>(graph: *mut dy_graph, body: impl FnOnce(&mut Graph) -> Result<R>) -> Result<R> {
+pub(super) unsafe fn with_graph<R>(graph: *mut dy_graph, body: impl FnOnce(&mut Graph) -> Result<R>) -> Result<R> {
     body(Turn::take(graph).map_err(Expr::unknown)?.graph()?)
 }
 
-fn open() -> Result<*mut dy_graph> {
+pub(super) fn open(device: Device) -> Result<*mut dy_graph> {
     silence_panics();
-    let (device, pooled) = (crate::Device::cpu()?, lock(&POOL).iter_mut().find_map(Vec::pop));
+    let pooled = lock(&POOL).iter_mut().find_map(Vec::pop);
     let new = || &*Box::leak(Box::new(dy_graph { state: FREE.into(), is_doomed: false.into(), graph: None.into() }));
     let mut turn = Turn(pooled.unwrap_or_else(new));
     turn.0.is_doomed.store(false, Relaxed);
     // A pooled graph is empty, but its random numbers must follow the latest seed.
     match turn.slot() {
-        Some(graph) => graph.reseed(),
-        empty => *empty = Some(Graph::on(device)),
+        Some(graph) if graph.device().position() == device.position() => graph.reseed(),
+        other => *other = Some(Graph::on(device)),
     }
     Ok(ptr::from_ref(turn.0).cast_mut())
 }
@@ -133,10 +134,11 @@ unsafe fn close(graph: *mut dy_graph) -> Result<()> {
     Ok(())
 }
 
-/// An empty graph. It is cheap: make one for each example. Null means that `dy_build_info` has an error to report.
+/// An empty graph on the default device. It is cheap: make one for each example.
+/// Null means that `dy_build_info` has an error to report.
 #[unsafe(no_mangle)]
 pub extern "C" fn dy_graph_new() -> *mut dy_graph {
-    or_default(open)
+    or_default(|| open(Device::by_default()?))
 }
 
 /// Frees a graph. Its expressions become stale. Null is harmless.

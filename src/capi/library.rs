@@ -11,7 +11,7 @@ use crate::backend::Device;
 use crate::random;
 
 /// Gives the library's version, instruction set and matrix products as text that is never freed.
-/// It fails if the environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
+/// It fails if the environment variable `DYNET_ISA`, `DYNET_PRODUCTS` or `DYNET_DEVICES` asks for what is not there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_build_info(text: *mut *const c_char) -> *mut dy_error {
     status(|| put(text, || build_info().map(|text| text.as_ptr())))
@@ -19,6 +19,7 @@ pub unsafe extern "C" fn dy_build_info(text: *mut *const c_char) -> *mut dy_erro
 
 fn build_info() -> crate::Result<&'static CString> {
     static TEXT: OnceCell<CString> = OnceCell::new();
+    Device::by_default()?;
     TEXT.get_or_try_init(|| Ok(c_string(&format!("dynet-rs {}, {}", env!("CARGO_PKG_VERSION"), Device::cpu()?))))
 }
 

@@ -13,6 +13,7 @@ mod clusters;
 mod convolution;
 mod custom;
 mod debugging;
+mod devices;
 mod dict;
 mod embeddings;
 mod error;

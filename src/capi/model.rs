@@ -99,7 +99,7 @@ pub unsafe extern "C" fn dy_init_fill_from_file(
     status(|| Init::File(to_path(path)?).fill(to_shape(shape)?, false, list_mut(values, count)?))
 }
 
-/// Makes an empty model.
+/// Makes an empty model on the default device.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_model_new(model: *mut *mut dy_model) -> *mut dy_error {
     status(|| put(model, || Model::new().map(dy_model::export)))

@@ -108,15 +108,22 @@ pub unsafe extern "C" fn dy_param_values_pointer(param: *mut dy_param, values: *
 }
 
 /// Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it.
+/// On a GPU, where that call fails, this gives the address in the GPU's memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_param_values_address(param: *mut dy_param, values: *mut *mut f32) -> *mut dy_error {
-    status(|| put(values, || Ok(to_parameter(param)?.host_pointers()?[0])))
+    status(|| put(values, || Ok(to_parameter(param)?.0.values().0 as *mut f32)))
 }
 
 /// Gives a pointer to the gradient, which never moves. Writing through it does not mark a table's rows as looked up.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_param_gradient_pointer(param: *mut dy_param, gradient: *mut *mut f32) -> *mut dy_error {
     status(|| put(gradient, || Ok(to_parameter(param)?.host_pointers()?[1])))
+}
+
+/// Gives the same pointer, or on a GPU, where that call fails, the address in the GPU's memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_param_gradient_address(param: *mut dy_param, gradient: *mut *mut f32) -> *mut dy_error {
+    status(|| put(gradient, || Ok(to_parameter(param)?.0.gradients().0 as *mut f32)))
 }
 
 /// Whether trainers change the parameter.

@@ -71,6 +71,8 @@ pub(super) struct Engine {
     versions_seen: u64,
     /// Dense copies of values that a caller asked a pointer to, and the random stream of the pass they are from.
     pub copies: HashMap<NodeId, (Addr, Option<u64>), FxBuildHasher>,
+    /// The same on the host, for a GPU.
+    pub mirrors: HashMap<NodeId, (Vec<f32>, Option<u64>), FxBuildHasher>,
     pub reuse: Reuse,
     pub pending: Vec<NodeId>,
     pub planner: Planner,
@@ -102,6 +104,7 @@ impl Engine {
             leases: Vec::new(),
             versions_seen: 0,
             copies: HashMap::default(),
+            mirrors: HashMap::default(),
             reuse: Reuse::default(),
             pending: Vec::new(),
             planner: Planner::default(),
@@ -142,6 +145,9 @@ impl Engine {
         self.leases.truncate(self.leases.partition_point(|&(node, _)| (node as usize) < len));
         if !self.copies.is_empty() {
             self.copies.retain(|&node, _| (node as usize) < len);
+        }
+        if !self.mirrors.is_empty() {
+            self.mirrors.retain(|&node, _| (node as usize) < len);
         }
         self.plan_is_whole = false;
         self.last_backward.take_if(|last| last.root as usize >= len);

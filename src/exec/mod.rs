@@ -12,6 +12,7 @@ mod limit;
 mod profile;
 mod read;
 mod reuse;
+mod transfer;
 mod validity;
 mod watch;
 
@@ -23,6 +24,7 @@ use engine::{Engine, Settings};
 pub use labels::MAX_LABEL;
 pub use profile::{Activity, Direction, Profile, Total};
 use smallvec::SmallVec;
+pub use transfer::Transfer;
 
 use crate::backend::Device;
 use crate::error::{Error, ErrorKind, Result};
@@ -47,6 +49,8 @@ pub struct Graph {
     slots_seen: usize,
     /// What the builder's `owner` is unless the user has swapped builders.
     identity: u64,
+    /// For the C API, which sends gradients back itself: each copy, with the address of the handle that it came from.
+    pub(crate) transfers: Vec<(usize, Transfer)>,
 }
 
 /// How much a graph has run since it was cleared, forward passes only.
@@ -59,9 +63,9 @@ pub struct Work {
 }
 
 impl Graph {
-    /// An empty graph on the CPU.
+    /// An empty graph on the default device.
     pub fn new() -> Result<Self> {
-        Device::cpu().map(Self::on)
+        Device::by_default().map(Self::on)
     }
 
     /// An empty graph on a device.
@@ -72,9 +76,15 @@ impl Graph {
             stores: Vec::new(),
             slots_seen: 0,
             identity: 0,
+            transfers: Vec::new(),
         };
         graph.clear();
         graph
+    }
+
+    /// Where its values live.
+    pub fn device(&self) -> Device {
+        self.engine.device
     }
 
     /// Drops every node and checkpoint. Expressions from before become stale.
@@ -93,7 +103,9 @@ impl Graph {
         static IDENTITIES: AtomicU64 = AtomicU64::new(1);
         self.engine.reset(has_new_keys);
         self.stores.clear();
+        self.transfers.clear();
         (self.slots_seen, self.identity) = (0, IDENTITIES.fetch_add(1, Relaxed));
+        self.builder.device = Some(self.engine.device);
         (self.builder.owner, self.builder.memory_limit) = (self.identity, self.engine.settings.memory_limit);
     }
 
@@ -118,6 +130,7 @@ impl Graph {
         let (mark, memory) = self.engine.checkpoints.pop().ok_or_else(no_checkpoint)?;
         self.builder.truncate(mark);
         self.engine.truncate(mark.nodes, memory);
+        while self.transfers.pop_if(|(_, transfer)| transfer.expr.position() >= mark.nodes).is_some() {}
         Ok(())
     }
 
@@ -171,6 +184,8 @@ impl Graph {
 
     fn find_stores(&mut self) -> Result<()> {
         for parameter in &self.builder.slots[self.slots_seen..] {
+            // A builder that the user has swapped in may hold another device's parameters.
+            self.builder.check_device(parameter)?;
             if let Err(position) = self.stores.binary_search_by_key(&Arc::as_ptr(&parameter.0.store), Arc::as_ptr) {
                 self.stores.try_reserve(1)?;
                 self.stores.insert(position, parameter.0.store.clone());

@@ -49,12 +49,14 @@ impl Graph {
         })
     }
 
-    /// A pointer to the dense value of an expression, evaluated if need be. It stays until the node is dropped.
+    /// A host pointer to the dense value of an expression, evaluated if need be. It stays until the node is dropped.
     pub(crate) fn value_pointer(&mut self, expr: Expr) -> Result<*mut f32> {
         self.run("value", expr, |engine, graph, node, _| {
             engine.evaluate(graph, node)?;
-            let at = engine.dense_value(graph, node)?;
-            engine.device.0.host_pointer(at).ok_or_else(|| Error::invalid("the value is not in the host's memory"))
+            if engine.device.0.gpu().is_some() {
+                return engine.mirror(graph, node);
+            }
+            engine.dense_value(graph, node).map(|at| engine.device.0.host_pointer(at).unwrap_or_default())
         })
     }
 
@@ -85,6 +87,21 @@ impl Engine {
             unsafe { self.device.0.download(from.element(element), to)? };
         }
         Ok(())
+    }
+
+    /// A copy of the value on the host, made once in each pass.
+    fn mirror(&mut self, graph: &Builder, node: NodeId) -> Result<*mut f32> {
+        self.mirrors.try_reserve(1).map_err(|_| Error::OUT_OF_MEMORY)?;
+        let (mut values, mut pass) = self.mirrors.remove(&node).unwrap_or_default();
+        let mut outcome = Ok(());
+        if pass != Some(graph.stream) {
+            values.try_resize(graph.shape_of(node).size(), 0.0)?;
+            outcome = self.download(graph, node, self.value_place(graph, node), &mut values);
+            pass = outcome.is_ok().then_some(graph.stream);
+        }
+        let pointer = values.as_mut_ptr();
+        self.mirrors.insert(node, (values, pass));
+        outcome.map(|()| pointer)
     }
 
     /// The value where it lies, unless it has gaps or is a parameter's memory, which an update would change.

@@ -52,9 +52,9 @@ impl Names {
 }
 
 impl Model {
-    /// An empty model on the CPU.
+    /// An empty model on the default device.
     pub fn new() -> Result<Self> {
-        Device::cpu().map(Self::on)
+        Device::by_default().map(Self::on)
     }
 
     /// An empty model on a device.
@@ -65,6 +65,11 @@ impl Model {
     fn collection(store: Arc<Store>, name: String, parent: Option<Self>) -> Self {
         let decay_rate = DecayRate::new(parent.as_ref().map(|parent| parent.0.decay_rate.clone()));
         Self(Arc::new(Collection { store, name, parent, decay_rate, contents: Mutex::default() }))
+    }
+
+    /// Where its parameters live.
+    pub fn device(&self) -> Device {
+        self.0.store.device
     }
 
     /// The full name: `/` for a whole model, and such as `/encoder/` for a sub-collection.

@@ -7,6 +7,7 @@ use super::custom::Owned;
 use super::describe::Call;
 use super::indices::Deferred;
 use super::{Lineage, Op, Operation};
+use crate::backend::Device;
 use crate::error::{Error, Result};
 use crate::fallible::{Span, TryGrow};
 use crate::graph::{Expr, KeyId, Keys, Node, NodeId, Nodes, Role, Shape, ShapeId, Shapes};
@@ -45,6 +46,8 @@ pub struct Builder {
     pub(crate) owner: u64,
     /// In bytes, or 0 for none.
     pub(crate) memory_limit: usize,
+    /// That of the graph which it belongs to.
+    pub(crate) device: Option<Device>,
     words: Vec<u32>,
 }
 

@@ -62,6 +62,13 @@ impl Builder {
         self.node_of_shape(Lookup { slot, learns }, &[], numbers, &shape)
     }
 
+    pub(crate) fn check_device(&self, parameter: &Parameter) -> Result<()> {
+        let (theirs, name) = (parameter.0.store.device, parameter.name());
+        let Some(ours) = self.device.filter(|ours| ours.position() != theirs.position()) else { return Ok(()) };
+        let (theirs, ours) = (theirs.name(), ours.name());
+        Err(Error::invalid(format_args!("{name} is on {theirs} but the graph is on {ours}: see to_device")))
+    }
+
     #[inline]
     fn slot(&mut self, parameter: &Parameter) -> Result<u32> {
         let hash = |parameter: &Parameter| FxBuildHasher.hash_one(Arc::as_ptr(&parameter.0));
@@ -69,6 +76,8 @@ impl Builder {
         if let Some(&slot) = self.slot_ids.find(hash(parameter), |&slot| slots[slot as usize] == *parameter) {
             return Ok(slot);
         }
+        self.check_device(parameter)?;
+        let slots = &mut self.slots;
         self.slot_ids.try_reserve(1, |&slot| hash(&slots[slot as usize])).map_err(|_| Error::OUT_OF_MEMORY)?;
         slots.try_push(parameter.clone())?;
         let slot = slots.len() as u32 - 1;

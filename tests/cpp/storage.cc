@@ -162,8 +162,9 @@ static void flags() {
   CHECK_THROWS(std::invalid_argument, "needs a value", start({"--dynet-seed", "--dynet-mem", "1"}));
   CHECK_THROWS(std::invalid_argument, "takes a number", start({"--dynet-seed", "7x"}));
   CHECK_THROWS(std::invalid_argument, "below 1", start({"--dynet-weight-decay", "1"}));
-  CHECK_THROWS(std::invalid_argument, "CPU only", start({"--dynet-gpus", "1"}));
-  CHECK_THROWS(std::invalid_argument, "CPU only", start({"--dynet-devices=CPU,GPU:0"}));
+  CHECK_THROWS(std::runtime_error, "GPU:", start({"--dynet-gpus", "200"}));
+  CHECK(!dy_set_default_device("CPU"));
+  CHECK_THROWS(std::runtime_error, "GPU:200", start({"--dynet-devices=CPU,GPU:200"}));
 }
 
 // Many programs take a seed of their own, and replace or seed `*rndeng` with it.

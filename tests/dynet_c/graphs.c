@@ -10,7 +10,7 @@ static void start_up(void) {
   FAILS(dynetExtractDynetParams(2, (char*[]){"", "--dynet-mem"}, false, &params), "needs a value");
   FAILS(dynetExtractDynetParams(2, (char*[]){"", NULL}, false, &params), "null pointer");
   FAILS(dynetExtractDynetParams(-1, (char*[]){""}, false, &params), "negative");
-  OK(dynetExtractDynetParams(2, (char*[]){"", "--dynet-devices=CPU,GPU:0"}, false, &params));
+  OK(dynetExtractDynetParams(2, (char*[]){"", "--dynet-devices=CPU,GPU:200"}, false, &params));
   FAILS(dynetInitialize(params), "GPU");
   OK(dynetSetDynetParamsRequestedGpus(params, 0));
   OK(dynetSetDynetParamsWeightDecay(params, 1));
@@ -33,7 +33,7 @@ static void start_up(void) {
   OK(dynetGetNumDevices(&count));
   CHECK(count == 1 &&
         MAKE(dynetDevice_t, dynetGetGlobalDevice, NULL) == MAKE(dynetDevice_t, dynetGetGlobalDevice, "CPU"));
-  FAILS(dynetGetGlobalDevice("GPU:0", &(dynetDevice_t*){NULL}), "no device");
+  FAILS(dynetGetGlobalDevice("GPU:200", &(dynetDevice_t*){NULL}), "no device");
 }
 
 static bool is_message(const char* expected) {

@@ -74,7 +74,7 @@ impl Row {
     pub fn check(&self) {
         let mut random = Random(self.result.size() as u64);
         let samples = FORMS.map(|form| self.sample(form, &mut random));
-        for device in Device::cpu_variants().unwrap() {
+        for device in crate::common::devices() {
             for is_planning in [true, false] {
                 self.check_on(device, is_planning, &samples);
             }

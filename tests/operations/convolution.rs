@@ -1,7 +1,7 @@
 //! Convolutions.
 
 use dynet_rs::Padding::{self, Same, Valid};
-use dynet_rs::{Device, Graph, Model, Shape};
+use dynet_rs::{Graph, Model, Shape};
 use ndarray::Axis;
 
 use crate::check::{Row, row};
@@ -124,7 +124,7 @@ fn long_circular_convolutions_agree_with_the_plain_sums() {
     for len in [300, 2048, 4099] {
         let [u, v] = [1, 2].map(|seed| Random(seed).values(len));
         let expected = [-1, 1].map(|sign| circular(&widened(&u), &widened(&v), sign));
-        for graph in &mut Device::cpu_variants().unwrap().into_iter().map(Graph::on).collect::<Vec<_>>() {
+        for graph in &mut crate::common::devices().into_iter().map(Graph::on).collect::<Vec<_>>() {
             let [u, v] = [&u, &v].map(|values| graph.input(Shape::new(&[len]).unwrap(), values).unwrap());
             for (result, expected) in [graph.circ_conv(u, v), graph.circ_corr(u, v)].into_iter().zip(&expected) {
                 assert_within("circular", &values(graph, result.unwrap()), expected, 2e-5, 10.0);

@@ -55,7 +55,7 @@ families!(
 /// Exports that make an expression from no other, or from chance, and so have tests of their own.
 const NOT_IN_THE_TABLE: &str = "graph_expr_at input scalar_input parameter const_parameter lookup lookup_batch \
     const_lookup random_normal random_uniform random_bernoulli random_gumbel noise dropout dropout_dim dropout_batch \
-    block_dropout";
+    block_dropout to_device";
 
 /// The names in the declarations that begin with `prefix`.
 fn declared<'a>(header: &'a str, prefix: &str) -> Vec<&'a str> {

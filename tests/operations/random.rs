@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use dynet_rs::{Device, Expr, Graph, Result, set_seed};
+use dynet_rs::{Expr, Graph, Result, set_seed};
 
 use crate::common::{backward_from_sum, gradient, shape, values};
 
@@ -30,7 +30,7 @@ fn samples_have_their_moments_and_are_drawn_anew() -> Result<()> {
         (|g, x| g.noise(x, 0.5), 1.0, 0.25, 3.0),
         (|g, x| g.dropout(x, 0.75), 1.0, 3.0, 7.0 / 3.0),
     ];
-    for device in Device::cpu_variants()? {
+    for device in crate::common::devices() {
         for (case, &(draw, centre, variance, kurtosis)) in cases.iter().enumerate() {
             let g = &mut Graph::on(device);
             let ones = g.ones(shape(DIMS))?;

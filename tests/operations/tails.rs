@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, FRAC_PI_2};
 
-use dynet_rs::{Device, Expr, Graph, Result, Shape};
+use dynet_rs::{Expr, Graph, Result, Shape};
 
 use crate::common::{Random, gradient, values};
 use crate::reference::logistic;
@@ -85,7 +85,7 @@ const CASES: [Case; 28] = [
 #[test]
 fn functions_of_one_argument() -> Result<()> {
     let (arguments, mut faults) = (arguments(), Vec::new());
-    for device in Device::cpu_variants()? {
+    for device in crate::common::devices() {
         for (name, build, function, derivative) in CASES {
             let g = &mut Graph::on(device);
             let x = g.input(Shape::new(&[arguments.len()])?, &arguments)?;
@@ -118,7 +118,7 @@ fn functions_of_two_arguments() -> Result<()> {
     ];
     let (xs, sizes) = (arguments(), [0.0, 0.5, 1.0, 2.0, 3.0, 17.3, 8_388_609.0, 1e20, f32::INFINITY, f32::NAN]);
     let ys: Vec<_> = sizes.into_iter().flat_map(|y| [y, -y]).collect();
-    for device in Device::cpu_variants()? {
+    for device in crate::common::devices() {
         for (name, build, function) in cases {
             let g = &mut Graph::on(device);
             let (x, y) = (g.input(Shape::new(&[xs.len()])?, &xs)?, g.input(Shape::new(&[1, ys.len()])?, &ys)?);

@@ -140,7 +140,7 @@ fn check(device: Device, method: Method, sparse_updates: bool, decay: f32) -> Re
 
 #[test]
 fn every_method_agrees_with_float64() -> Result<()> {
-    for device in Device::cpu_variants()? {
+    for device in crate::common::devices() {
         for method in Method::ALL {
             for (is_sparse, decay) in [(true, 0.0), (false, 0.0), (true, 0.02), (false, 0.02)] {
                 check(device, method, is_sparse, decay)?;
@@ -152,7 +152,7 @@ fn every_method_agrees_with_float64() -> Result<()> {
 
 #[test]
 fn exponentiated_gradient_keeps_zeros_and_signs_through_huge_steps() -> Result<()> {
-    for device in Device::cpu_variants()? {
+    for device in crate::common::devices() {
         let model = Model::on(device);
         let (mixed, zeros) = (parameter(&model, "4", &[0.0, 0.25, -0.75, 1.0]), parameter(&model, "2", &[0.0; 2]));
         let mut trainer = Trainer::new(&model, Method::ExponentiatedGradient);

@@ -25,11 +25,11 @@ class DeviceManager final {
   Device* get_global_device(const std::string& name) {
     for (Device* device : devices_)
       if (name.empty() || device->name == name) return device;
-    throw std::runtime_error("there is no device " + name + ": this library runs on the CPU only");
+    throw std::runtime_error("there is no device " + name + " among those that --dynet-devices lists");
   }
 
  private:
-  std::vector<Device*> devices_{dynet_rs::cpu()};
+  const std::vector<Device*>& devices_ = dynet_rs::devices_in_use();
 };
 
 inline DeviceManager* get_device_manager() {

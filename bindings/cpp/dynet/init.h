@@ -54,6 +54,25 @@ inline void read_devices(const std::string& list, dynet::DynetParams& params) {
   }
 }
 
+// Makes the first GPU that is asked for the default. With no flag, the library's own choice stands.
+inline void start_devices(const dynet::DynetParams& params) {
+  std::vector<std::string> gpus;
+  for (size_t gpu = 0; gpu < params.gpu_mask.size(); ++gpu)
+    if (params.gpu_mask[gpu]) gpus.push_back("GPU:" + std::to_string(gpu));
+  if (gpus.empty() && params.requested_gpus > 0) {
+    const size_t count = std::min(static_cast<size_t>(params.requested_gpus), dy_device_count());
+    while (gpus.size() < count) gpus.push_back("GPU:" + std::to_string(gpus.size()));
+  }
+  if (!gpus.empty() || params.ids_requested || params.requested_gpus == 0)
+    check(dy_set_default_device(gpus.empty() ? "CPU" : gpus.front().c_str()));
+  const std::string chosen = get<const char*>(dy_default_device);
+  if (gpus.empty() && chosen != "CPU") gpus.push_back(chosen);
+  std::vector<dynet::Device*> devices;
+  for (const std::string& gpu : gpus) devices.push_back(device_named(gpu.c_str()));
+  devices.push_back(cpu());
+  devices_in_use() = devices;
+}
+
 // Returns whether `flag` is one of ours. Only then does it call `value`.
 inline bool apply_flag(const std::string& flag, const std::function<std::string()>& value, dynet::DynetParams& params) {
   if (flag == "--dynet-mem") {
@@ -113,12 +132,9 @@ inline void initialize(DynetParams& params) {
     std::cerr << "[dynet] initialize was called again; the first call's settings stay\n";
     return;
   }
-  const char* const devices = std::getenv("DYNET_DEVICES");
-  if (devices && !params.ids_requested && !params.ngpus_requested) dynet_rs::read_devices(devices, params);
-  const bool wants_gpu = params.requested_gpus > 0 || std::count(params.gpu_mask.begin(), params.gpu_mask.end(), 1);
-  DYNET_ARG_CHECK(!wants_gpu, "a GPU was asked for, but this library runs on the CPU only")
   DYNET_ARG_CHECK(params.weight_decay >= 0 && params.weight_decay < 1,
                   "the weight decay must be at least 0 and below 1, unlike " << params.weight_decay)
+  dynet_rs::start_devices(params);
   dynet_rs::get<const char*>(dy_build_info);
 
   while (params.random_seed == 0) params.random_seed = std::random_device()();
@@ -129,7 +145,7 @@ inline void initialize(DynetParams& params) {
   default_weight_decay_lambda = params.weight_decay;
   autobatch_flag = params.autobatch;
   profiling_flag = params.profiling;
-  default_device = dynet_rs::cpu();
+  default_device = dynet_rs::devices_in_use().front();
 }
 
 inline void initialize(int& argc, char**& argv, bool shared_parameters = false) {

@@ -13,12 +13,12 @@ fn number<T: FromStr>(flag: &str, value: &str) -> Result<T> {
     value.parse().map_err(|_| format!("--dynet-{flag} takes a number, not {value:?}").into())
 }
 
-/// The number of GPUs in a list such as `CPU,GPU:0`.
-pub(crate) fn count_gpus(devices: &str) -> Result<i32> {
-    devices.split_terminator(',').filter(|name| *name != "CPU").try_fold(0, |count: i32, name| {
-        let is_gpu = name.strip_prefix("GPU:").is_some_and(|id| id.parse::<u8>().is_ok());
-        ensure!(is_gpu, "a device is CPU or GPU:N, not {name:?}");
-        Ok(count.saturating_add(1))
+/// The first GPU in a list such as `CPU,GPU:0`.
+fn first_gpu(devices: &str) -> Result<Option<u8>> {
+    devices.split_terminator(',').filter(|name| *name != "CPU").try_fold(None, |first, name| {
+        let gpu = name.strip_prefix("GPU:").and_then(|id| id.parse().ok());
+        ensure!(gpu.is_some(), "a device is CPU or GPU:N, not {name:?}");
+        Ok(first.or(gpu))
     })
 }
 
@@ -28,8 +28,8 @@ fn apply(flag: &str, value: &str, params: &mut dynetDynetParams) -> Result<()> {
         "weight-decay" => params.weight_decay = number(flag, value)?,
         "autobatch" => _ = number::<i32>(flag, value)?,
         "profiling" => params.is_profiling = number::<i32>(flag, value)? != 0,
-        "gpus" => params.gpus = Some(number(flag, value)?),
-        "devices" => params.gpus = Some(count_gpus(value)?),
+        "gpus" => params.request_gpus(number(flag, value)?),
+        "devices" => params.gpu = Some(first_gpu(value)?),
         _ => {}
     }
     Ok(())

@@ -1,14 +1,13 @@
 //! Start-up.
 
-use std::env;
 use std::ffi::c_char;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
 use crate::arguments::text;
 use crate::define::{DYNET_C_BOOL, DYNET_C_STATUS};
-use crate::engine::fetch;
-use crate::flags::{count_gpus, extract};
+use crate::engine::{check, fetch};
+use crate::flags::extract;
 use crate::handles::{change, create, delete, get, lock, object};
 use crate::printing::{Number, print_error};
 use crate::status::{Result, ensure, status};
@@ -21,8 +20,16 @@ pub struct dynetDynetParams {
     pub(crate) weight_decay: f32,
     pub(crate) is_profiling: bool,
     pub(crate) is_shared: bool,
-    pub(crate) gpus: Option<i32>,
+    /// The GPU to use or none, if a choice was made.
+    pub(crate) gpu: Option<Option<u8>>,
 }
+
+impl dynetDynetParams {
+    pub(crate) fn request_gpus(&mut self, count: i32) {
+        self.gpu = (count >= 0).then_some((count > 0).then_some(0));
+    }
+}
+
 pub type dynetDynetParams_t = dynetDynetParams;
 object!(dynetDynetParams, DynetParams);
 
@@ -37,10 +44,12 @@ unsafe fn initialize(params: dynetDynetParams) -> Result<()> {
     if started_with.is_some() {
         return Ok(print_error("[dynet] initialize was called again; the first call's settings stay\n"));
     }
-    let gpus = params.gpus.map_or_else(|| count_gpus(&env::var("DYNET_DEVICES").unwrap_or_default()), Ok)?;
-    ensure!(gpus <= 0, "a GPU was asked for, but this library runs on the CPU only");
     let decay = params.weight_decay;
     ensure!((0.0..1.0).contains(&decay), "the weight decay must be at least 0 and below 1, unlike {}", Number(decay));
+    if let Some(gpu) = params.gpu {
+        let name = gpu.map_or_else(|| "CPU\0".to_owned(), |number| format!("GPU:{number}\0"));
+        check(dy_set_default_device(name.as_ptr().cast()))?;
+    }
     fetch(|info| dy_build_info(info))?;
 
     let seed = if params.seed == 0 { (RandomState::new().hash_one(()) as u32).max(1) } else { params.seed };
@@ -114,13 +123,13 @@ pub extern "C" fn dynetSetDynetParamsSharedParameters(
     set(params, |params| params.is_shared = shared_parameters != 0)
 }
 
-/// Sets the number of GPUs, or -1 for the default. `dynetInitialize` refuses more than 0.
+/// Sets the number of GPUs, or -1 for the default. With any, models and graphs go on the first.
 #[unsafe(no_mangle)]
 pub extern "C" fn dynetSetDynetParamsRequestedGpus(
     params: *mut dynetDynetParams_t,
     requested_gpus: i32,
 ) -> DYNET_C_STATUS {
-    set(params, |params| params.gpus = (requested_gpus >= 0).then_some(requested_gpus))
+    set(params, |params| params.request_gpus(requested_gpus))
 }
 
 /// Makes settings from the `--dynet` flags in `argv`, and moves the other arguments up over those.

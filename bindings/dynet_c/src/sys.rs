@@ -165,6 +165,8 @@ unsafe extern "C" {
     pub fn dy_binary_log_loss(graph: *mut dy_graph, x: dy_expr, target: dy_expr) -> dy_expr;
     pub fn dy_block_dropout(graph: *mut dy_graph, x: dy_expr, rate: f32) -> dy_expr;
     pub fn dy_build_info(text: *mut *const c_char) -> *mut dy_error;
+    pub fn dy_default_device(name: *mut *const c_char) -> *mut dy_error;
+    pub fn dy_set_default_device(name: *const c_char) -> *mut dy_error;
     pub fn dy_cdiv(graph: *mut dy_graph, x: dy_expr, y: dy_expr) -> dy_expr;
     pub fn dy_ceil(graph: *mut dy_graph, x: dy_expr, straight_through: bool) -> dy_expr;
     pub fn dy_circ_conv(graph: *mut dy_graph, u: dy_expr, v: dy_expr) -> dy_expr;

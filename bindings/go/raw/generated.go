@@ -84,6 +84,8 @@ package raw
 #cgo nocallback dy_circ_conv
 #cgo noescape dy_circ_corr
 #cgo nocallback dy_circ_corr
+#cgo noescape dy_to_device
+#cgo nocallback dy_to_device
 #cgo noescape dy_graph_expr_at
 #cgo nocallback dy_graph_expr_at
 #cgo noescape dy_input
@@ -378,6 +380,9 @@ const (
 
 	// A file, or its bytes in memory, that cannot be read or written, is malformed, or does not fit the model.
 	DY_FILE = 8
+
+	// A device that is missing, cannot be started, or has failed.
+	DY_DEVICE = 9
 )
 
 // Formats is dy_formats. How a model is saved. Loading tells the formats apart by their contents.
@@ -1193,6 +1198,68 @@ func ProfileTrace(profile *Profile, text **Bytes) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_profile_trace((*C.dy_profile)(unsafe.Pointer(profile)), (**C.dy_bytes)(unsafe.Pointer(text)))))
 }
 
+// DeviceCount calls dy_device_count. How many devices there are: the CPU, and each GPU that NVIDIA's driver shows.
+func DeviceCount() uint {
+	return uint(C.dy_device_count())
+}
+
+// DeviceName calls dy_device_name. The name of the device at a position, or null past the last. The CPU comes
+// first. Names are never freed.
+func DeviceName(position uint) *byte {
+	return (*byte)(unsafe.Pointer(C.dy_device_name(C.size_t(position))))
+}
+
+// SetDefaultDevice calls dy_set_default_device. Chooses the device of the models and graphs made from now on, and
+// starts it. Of a list such as CPU,GPU:1 it takes the first GPU. Without this call it is what the environment
+// variable DYNET_DEVICES names, or else the CPU.
+func SetDefaultDevice(name *byte) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_set_default_device((*C.char)(unsafe.Pointer(name)))))
+}
+
+// DefaultDevice calls dy_default_device. Gives the name of the default device, and starts it.
+func DefaultDevice(name **byte) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_default_device((**C.char)(unsafe.Pointer(name)))))
+}
+
+// ModelNewOn calls dy_model_new_on. Makes an empty model on a device. Null names the default.
+func ModelNewOn(device *byte, model **Model) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_model_new_on((*C.char)(unsafe.Pointer(device)), (**C.dy_model)(unsafe.Pointer(model)))))
+}
+
+// GraphNewOn calls dy_graph_new_on. Makes an empty graph on a device. Null names the default. It takes only
+// parameters that are on that device.
+func GraphNewOn(device *byte, graph **Graph) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_graph_new_on((*C.char)(unsafe.Pointer(device)), (**C.dy_graph)(unsafe.Pointer(graph)))))
+}
+
+// ModelDevice calls dy_model_device. The name of a model's device, or null for no model.
+func ModelDevice(model *Model) *byte {
+	return (*byte)(unsafe.Pointer(C.dy_model_device((*C.dy_model)(unsafe.Pointer(model)))))
+}
+
+// ParamDevice calls dy_param_device. The name of a parameter's device, or null for no parameter.
+func ParamDevice(param *Param) *byte {
+	return (*byte)(unsafe.Pointer(C.dy_param_device((*C.dy_param)(unsafe.Pointer(param)))))
+}
+
+// GraphDevice calls dy_graph_device. The name of a graph's device, or null if the graph cannot be used.
+func GraphDevice(graph *Graph) *byte {
+	return (*byte)(unsafe.Pointer(C.dy_graph_device((*C.dy_graph)(unsafe.Pointer(graph)))))
+}
+
+// ToDevice calls dy_to_device. Copies the value of x, evaluated if need be, from another graph, on any device.
+// Like an input, the copy does not follow later changes. A backward pass that reaches it goes on through from,
+// which must still hold x.
+func ToDevice(graph *Graph, from *Graph, x Expr) Expr {
+	return Expr(C.dy_to_device((*C.dy_graph)(unsafe.Pointer(graph)), (*C.dy_graph)(unsafe.Pointer(from)), C.dy_expr(x)))
+}
+
+// SetTf32 calls dy_set_tf32. Lets large products on a GPU round their factors to TF32, which has 10 bits of
+// mantissa. It is off unless the environment variable DYNET_TF32 is 1.
+func SetTf32(isAllowed bool) {
+	C.dy_set_tf32(C.bool(isAllowed))
+}
+
 // DictNew calls dy_dict_new. Makes an empty dictionary.
 func DictNew(dict **Dict) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_dict_new((**C.dy_dict)(unsafe.Pointer(dict)))))
@@ -1335,7 +1402,7 @@ func Value(graph *Graph, expr Expr, values *float32, count uint) *Error {
 }
 
 // ValuePointer calls dy_value_pointer. Gives a pointer to the value of an expression, evaluated if need be. It is
-// valid until the node is dropped.
+// valid until the node is dropped. On a GPU it leads to a copy in the host's memory.
 func ValuePointer(graph *Graph, expr Expr, values **float32) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_value_pointer((*C.dy_graph)(unsafe.Pointer(graph)), C.dy_expr(expr), (**C.float)(unsafe.Pointer(values)))))
 }
@@ -1358,8 +1425,8 @@ func Gradient(graph *Graph, expr Expr, values *float32, count uint) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_gradient((*C.dy_graph)(unsafe.Pointer(graph)), C.dy_expr(expr), (*C.float)(unsafe.Pointer(values)), C.size_t(count))))
 }
 
-// GraphNew calls dy_graph_new. An empty graph. It is cheap: make one for each example. Null means that BuildInfo
-// has an error to report.
+// GraphNew calls dy_graph_new. An empty graph on the default device. It is cheap: make one for each example. Null
+// means that BuildInfo has an error to report.
 func GraphNew() *Graph {
 	return (*Graph)(unsafe.Pointer(C.dy_graph_new()))
 }
@@ -1563,8 +1630,8 @@ func ModelCheckGradient(model *Model, graph *Graph, loss Expr, report *GradientR
 }
 
 // BuildInfo calls dy_build_info. Gives the library's version, instruction set and matrix products as text that is
-// never freed. It fails if the environment variable DYNET_ISA or DYNET_PRODUCTS asks for something that is not
-// there.
+// never freed. It fails if the environment variable DYNET_ISA, DYNET_PRODUCTS or DYNET_DEVICES asks for what is
+// not there.
 func BuildInfo(text **byte) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_build_info((**C.char)(unsafe.Pointer(text)))))
 }
@@ -1683,7 +1750,7 @@ func InitFillFromFile(path *byte, shape *Shape, values *float32, count uint) *Er
 	return (*Error)(unsafe.Pointer(C.dy_init_fill_from_file((*C.char)(unsafe.Pointer(path)), (*C.dy_shape)(unsafe.Pointer(shape)), (*C.float)(unsafe.Pointer(values)), C.size_t(count))))
 }
 
-// ModelNew calls dy_model_new. Makes an empty model.
+// ModelNew calls dy_model_new. Makes an empty model on the default device.
 func ModelNew(model **Model) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_model_new((**C.dy_model)(unsafe.Pointer(model)))))
 }
@@ -2069,7 +2136,8 @@ func ParamValuesPointer(param *Param, values **float32) *Error {
 }
 
 // ParamValuesAddress calls dy_param_values_address. Gives the same pointer, to keep for later: call
-// ParamValuesPointer before any access through it.
+// ParamValuesPointer before any access through it. On a GPU, where that call fails, this gives the address in the
+// GPU's memory.
 func ParamValuesAddress(param *Param, values **float32) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_param_values_address((*C.dy_param)(unsafe.Pointer(param)), (**C.float)(unsafe.Pointer(values)))))
 }
@@ -2078,6 +2146,12 @@ func ParamValuesAddress(param *Param, values **float32) *Error {
 // Writing through it does not mark a table's rows as looked up.
 func ParamGradientPointer(param *Param, gradient **float32) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_param_gradient_pointer((*C.dy_param)(unsafe.Pointer(param)), (**C.float)(unsafe.Pointer(gradient)))))
+}
+
+// ParamGradientAddress calls dy_param_gradient_address. Gives the same pointer, or on a GPU, where that call
+// fails, the address in the GPU's memory.
+func ParamGradientAddress(param *Param, gradient **float32) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_param_gradient_address((*C.dy_param)(unsafe.Pointer(param)), (**C.float)(unsafe.Pointer(gradient)))))
 }
 
 // ParamIsTrainable calls dy_param_is_trainable. Whether trainers change the parameter.

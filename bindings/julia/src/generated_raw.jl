@@ -26,6 +26,7 @@ const dy_read = Ptr{Cvoid}
     DY_INTERNAL = 6
     DY_CALLBACK = 7
     DY_FILE = 8
+    DY_DEVICE = 9
 end
 
 "How a model is saved. Loading tells the formats apart by their contents."
@@ -615,6 +616,59 @@ dy_profile_report(profile, text) =
 dy_profile_trace(profile, text) =
     @ccall gc_safe=true library.dy_profile_trace(profile::Ptr{dy_profile}, text::Ptr{Ptr{dy_bytes}})::Ptr{dy_error}
 
+"How many devices there are: the CPU, and each GPU that NVIDIA's driver shows."
+dy_device_count() =
+    @ccall gc_safe=true library.dy_device_count()::Csize_t
+
+"The name of the device at a position, or null past the last. The CPU comes first. Names are never freed."
+dy_device_name(position) =
+    @ccall gc_safe=true library.dy_device_name(position::Csize_t)::Ptr{Cchar}
+
+"""
+Chooses the device of the models and graphs made from now on, and starts it. Of a list such as `CPU,GPU:1` it takes
+the first GPU. Without this call it is what the environment variable `DYNET_DEVICES` names, or else the CPU.
+"""
+dy_set_default_device(name) =
+    @ccall gc_safe=true library.dy_set_default_device(name::Ptr{Cchar})::Ptr{dy_error}
+
+"Gives the name of the default device, and starts it."
+dy_default_device(name) =
+    @ccall gc_safe=true library.dy_default_device(name::Ptr{Ptr{Cchar}})::Ptr{dy_error}
+
+"Makes an empty model on a device. Null names the default."
+dy_model_new_on(device, model) =
+    @ccall gc_safe=true library.dy_model_new_on(device::Ptr{Cchar}, model::Ptr{Ptr{dy_model}})::Ptr{dy_error}
+
+"Makes an empty graph on a device. Null names the default. It takes only parameters that are on that device."
+dy_graph_new_on(device, graph) =
+    @ccall gc_safe=true library.dy_graph_new_on(device::Ptr{Cchar}, graph::Ptr{Ptr{dy_graph}})::Ptr{dy_error}
+
+"The name of a model's device, or null for no model."
+dy_model_device(model) =
+    @ccall gc_safe=true library.dy_model_device(model::Ptr{dy_model})::Ptr{Cchar}
+
+"The name of a parameter's device, or null for no parameter."
+dy_param_device(param) =
+    @ccall gc_safe=true library.dy_param_device(param::Ptr{dy_param})::Ptr{Cchar}
+
+"The name of a graph's device, or null if the graph cannot be used."
+dy_graph_device(graph) =
+    @ccall gc_safe=true library.dy_graph_device(graph::Ptr{dy_graph})::Ptr{Cchar}
+
+"""
+Copies the value of `x`, evaluated if need be, from another graph, on any device. Like an input, the copy does not
+follow later changes. A backward pass that reaches it goes on through `from`, which must still hold `x`.
+"""
+dy_to_device(graph, from, x) =
+    @ccall library.dy_to_device(graph::Ptr{dy_graph}, from::Ptr{dy_graph}, x::dy_expr)::dy_expr
+
+"""
+Lets large products on a GPU round their factors to TF32, which has 10 bits of mantissa. It is off unless the
+environment variable `DYNET_TF32` is 1.
+"""
+dy_set_tf32(is_allowed) =
+    @ccall gc_safe=true library.dy_set_tf32(is_allowed::Bool)::Cvoid
+
 "Makes an empty dictionary."
 dy_dict_new(dict) =
     @ccall gc_safe=true library.dy_dict_new(dict::Ptr{Ptr{dy_dict}})::Ptr{dy_error}
@@ -725,7 +779,10 @@ dy_invalidate(graph) =
 dy_value(graph, expr, values, count) =
     @ccall gc_safe=true library.dy_value(graph::Ptr{dy_graph}, expr::dy_expr, values::Ptr{Float32}, count::Csize_t)::Ptr{dy_error}
 
-"Gives a pointer to the value of an expression, evaluated if need be. It is valid until the node is dropped."
+"""
+Gives a pointer to the value of an expression, evaluated if need be. It is valid until the node is dropped. On a GPU
+it leads to a copy in the host's memory.
+"""
 dy_value_pointer(graph, expr, values) =
     @ccall gc_safe=true library.dy_value_pointer(graph::Ptr{dy_graph}, expr::dy_expr, values::Ptr{Ptr{Float32}})::Ptr{dy_error}
 
@@ -747,7 +804,10 @@ The first call after a backward pass repeats that pass node by node.
 dy_gradient(graph, expr, values, count) =
     @ccall gc_safe=true library.dy_gradient(graph::Ptr{dy_graph}, expr::dy_expr, values::Ptr{Float32}, count::Csize_t)::Ptr{dy_error}
 
-"An empty graph. It is cheap: make one for each example. Null means that `dy_build_info` has an error to report."
+"""
+An empty graph on the default device. It is cheap: make one for each example. Null means that `dy_build_info` has an
+error to report.
+"""
 dy_graph_new() =
     @ccall gc_safe=true library.dy_graph_new()::Ptr{dy_graph}
 
@@ -914,7 +974,7 @@ dy_model_check_gradient(model, graph, loss, report) =
 
 """
 Gives the library's version, instruction set and matrix products as text that is never freed. It fails if the
-environment variable `DYNET_ISA` or `DYNET_PRODUCTS` asks for something that is not there.
+environment variable `DYNET_ISA`, `DYNET_PRODUCTS` or `DYNET_DEVICES` asks for what is not there.
 """
 dy_build_info(text) =
     @ccall gc_safe=true library.dy_build_info(text::Ptr{Ptr{Cchar}})::Ptr{dy_error}
@@ -1031,7 +1091,7 @@ Fills them from a text file that holds exactly that many numbers, with any space
 dy_init_fill_from_file(path, shape, values, count) =
     @ccall gc_safe=true library.dy_init_fill_from_file(path::Ptr{Cchar}, shape::Ptr{dy_shape}, values::Ptr{Float32}, count::Csize_t)::Ptr{dy_error}
 
-"Makes an empty model."
+"Makes an empty model on the default device."
 dy_model_new(model) =
     @ccall gc_safe=true library.dy_model_new(model::Ptr{Ptr{dy_model}})::Ptr{dy_error}
 
@@ -1339,13 +1399,20 @@ on.
 dy_param_values_pointer(param, values) =
     @ccall gc_safe=true library.dy_param_values_pointer(param::Ptr{dy_param}, values::Ptr{Ptr{Float32}})::Ptr{dy_error}
 
-"Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it."
+"""
+Gives the same pointer, to keep for later: call `dy_param_values_pointer` before any access through it. On a GPU,
+where that call fails, this gives the address in the GPU's memory.
+"""
 dy_param_values_address(param, values) =
     @ccall gc_safe=true library.dy_param_values_address(param::Ptr{dy_param}, values::Ptr{Ptr{Float32}})::Ptr{dy_error}
 
 "Gives a pointer to the gradient, which never moves. Writing through it does not mark a table's rows as looked up."
 dy_param_gradient_pointer(param, gradient) =
     @ccall gc_safe=true library.dy_param_gradient_pointer(param::Ptr{dy_param}, gradient::Ptr{Ptr{Float32}})::Ptr{dy_error}
+
+"Gives the same pointer, or on a GPU, where that call fails, the address in the GPU's memory."
+dy_param_gradient_address(param, gradient) =
+    @ccall gc_safe=true library.dy_param_gradient_address(param::Ptr{dy_param}, gradient::Ptr{Ptr{Float32}})::Ptr{dy_error}
 
 "Whether trainers change the parameter."
 dy_param_is_trainable(param) =

@@ -84,6 +84,20 @@ class Device_CPU : public Device {
   ~Device_CPU() override = default;
 };
 
+// Users' nodes run on the host, so its pools are the CPU's.
+class Device_GPU : public Device {
+ public:
+  Device_GPU(int number, const Device& host) : Device(number, DeviceType::GPU, host.mem), cuda_device_id(number) {
+    name = "GPU:" + std::to_string(number);
+    pools = host.pools;
+  }
+
+  int cuda_device_id;
+
+ protected:
+  ~Device_GPU() override { pools.clear(); }
+};
+
 }  // namespace dynet
 
 namespace dynet_rs {
@@ -91,6 +105,26 @@ namespace dynet_rs {
 inline dynet::Device_CPU* cpu() {
   static dynet::Device_CPU* const device = new dynet::Device_CPU;
   return device;
+}
+
+// The one object for a device, given the library's name for it.
+inline dynet::Device* device_named(const char* name) {
+  if (std::strcmp(name, "CPU") == 0) return cpu();
+  static const std::vector<dynet::Device*>* const gpus = [] {
+    auto* const all = new std::vector<dynet::Device*>;
+    while (dy_device_name(all->size() + 1))
+      all->push_back(new dynet::Device_GPU(static_cast<int>(all->size()), *cpu()));
+    return all;
+  }();
+  for (dynet::Device* gpu : *gpus)
+    if (gpu->name == name) return gpu;
+  throw std::runtime_error(std::string("there is no device ") + name);
+}
+
+// The devices that `initialize` was asked for, the default first.
+inline std::vector<dynet::Device*>& devices_in_use() {
+  static auto* const devices = new std::vector<dynet::Device*>{cpu()};
+  return *devices;
 }
 
 }  // namespace dynet_rs

@@ -177,7 +177,7 @@ inline Expression concatenate_to_batch(const std::vector<Expression>& xs) {
   return dynet_rs::list_node("concatenate_to_batch", dy_concatenate_to_batch, xs);
 }
 
-// There is one device, so the value stays where it is.
+// A graph runs on one device, so the value stays where it is.
 inline Expression to_device(const Expression& x, Device* device) {
   DYNET_ARG_CHECK(device != nullptr, "to_device: the device is null")
   return reshape(x, x.dim());

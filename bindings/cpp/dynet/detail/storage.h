@@ -116,7 +116,7 @@ struct ParameterStorageBase {
   // Tells the library that the program can now reach the values through `Tensor::v`. Until then, weight decay may
   // leave the rows of a table for later.
   void expose() const {
-    if (is_exposed_.load(std::memory_order_acquire)) return;
+    if (is_exposed_.load(std::memory_order_acquire) || device->type == DeviceType::GPU) return;
     dynet_rs::get<float*>(dy_param_values_pointer, handle());
     is_exposed_ = true;
   }
@@ -135,11 +135,11 @@ struct ParameterStorageBase {
       : name(dy_param_name(param.get())),
         updated(param.get()),
         nonzero_grad(param.get()),
-        device(dynet_rs::cpu()),
+        device(dynet_rs::device_named(dy_param_device(param.get()))),
         handle_(std::move(param)) {
     dynet_rs::check(dy_param_shape(handle(), dynet_rs::to_c(&dim)));
     values_ = {handle(), dynet_rs::get<float*>(dy_param_values_address, handle()), dim.size(), false};
-    gradient_ = {handle(), dynet_rs::get<float*>(dy_param_gradient_pointer, handle()), dim.size(), true};
+    gradient_ = {handle(), dynet_rs::get<float*>(dy_param_gradient_address, handle()), dim.size(), true};
   }
 
   Tensor view(const dynet_rs::Backing& backing, size_t row = 0) const {

@@ -300,6 +300,8 @@ struct Trainer {
 
   template <class Shadow>
   void extend_shadows(std::vector<Shadow>& shadows, int32_t state, bool of_tables) {
+    // A view would be read as if it were in the host's memory.
+    if (std::strcmp(dy_model_device(collection_.handle()), "CPU") != 0) return;
     size_t seen = 0;
     for (size_t position = 0; position < shapes_.size(); ++position) {
       if (shapes_[position].is_table != of_tables || seen++ < shadows.size()) continue;

@@ -13,7 +13,7 @@ typedef struct dynetDevice dynetDevice_t;
 // Finds a device, such as `CPU`. A null or empty name means the default.
 DYNET_C_API DYNET_C_STATUS dynetGetGlobalDevice(const char *name, dynetDevice_t **newobj);
 
-// Gives the number of devices.
+// Gives the number of devices in use: the CPU, and the GPU if there is one.
 DYNET_C_API DYNET_C_STATUS dynetGetNumDevices(uint32_t *retval);
 
 #endif  /* DYNET_C_DEVICES_H_ */

@@ -36,7 +36,7 @@ DYNET_C_API
 DYNET_C_STATUS dynetSetDynetParamsSharedParameters(dynetDynetParams_t *params,
                                                    DYNET_C_BOOL shared_parameters);
 
-// Sets the number of GPUs, or -1 for the default. `dynetInitialize` refuses more than 0.
+// Sets the number of GPUs, or -1 for the default. With any, models and graphs go on the first.
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsRequestedGpus(dynetDynetParams_t *params, int32_t requested_gpus);
 
 // Makes settings from the `--dynet` flags in `argv`, and moves the other arguments up over those.
