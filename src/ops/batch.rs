@@ -51,6 +51,13 @@ impl Place {
     }
 }
 
+/// A node's own address, which a view lacks. In a large graph, not reading the node saves a miss in the cache.
+#[inline(always)]
+fn own_or(addresses: &[Addr], node: NodeId, of_view: impl FnOnce() -> Place) -> Addr {
+    let own = addresses[node as usize];
+    if own.is_null() { of_view().at } else { own }
+}
+
 /// The element-wise programs of a graph's keys, each recorded once.
 #[derive(Default)]
 pub(crate) struct Programs {
@@ -151,12 +158,14 @@ impl<'a> Batch<'a> {
             Of::Output => own(values, offset),
             Of::Saved(_) => own(values, offset + self.graph.shapes[self.graph.keys[self.key].shape].size()),
             Of::Gradient => own(gradients.addresses, offset),
-            Of::Arg(arg) => tables.try_extend(
-                tasks.map(|task| Place::of_value(&nodes[arg_of(task, arg) as usize], values).at.plus(offset)),
-            ),
-            Of::ArgGradient(arg) => {
-                tables.try_extend(tasks.map(|task| gradients.place(nodes, arg_of(task, arg)).at.plus(offset)))
-            }
+            Of::Arg(arg) => tables.try_extend(tasks.map(|task| {
+                let id = arg_of(task, arg);
+                own_or(values, id, || Place::of_value(&nodes[id as usize], values)).plus(offset)
+            })),
+            Of::ArgGradient(arg) => tables.try_extend(tasks.map(|task| {
+                let id = arg_of(task, arg);
+                own_or(gradients.addresses, id, || gradients.place(nodes, id)).plus(offset)
+            })),
         }?;
         Span::tail_of(tables, start)
     }
