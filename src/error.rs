@@ -110,8 +110,8 @@ pub(crate) fn panic_message(payload: &dyn Any) -> &str {
     message.unwrap_or("unknown")
 }
 
-impl From<smallvec::CollectionAllocErr> for Error {
-    fn from(_: smallvec::CollectionAllocErr) -> Self {
+impl From<smallvec::SmallVecError> for Error {
+    fn from(_: smallvec::SmallVecError) -> Self {
         Self::OUT_OF_MEMORY
     }
 }

@@ -95,7 +95,7 @@ unsafe fn to_dropout<'a>(dropout: *const dy_rnn_dropout) -> Result<Dropout<'a>> 
 pub(super) unsafe fn to_parameters<'a>(
     params: *const *mut dy_param,
     count: usize,
-) -> Result<SmallVec<[&'a Parameter; 32]>> {
+) -> Result<SmallVec<&'a Parameter, 32>> {
     let (params, mut parameters) = (list(params, count)?, SmallVec::new());
     parameters.try_reserve(count)?;
     params.iter().try_for_each(|&param| to_parameter(param).map(|parameter| parameters.push(parameter)))?;
@@ -126,7 +126,7 @@ pub(super) unsafe fn put_state(
 ) -> Result<Expr> {
     ensure!(!next.is_null(), "the pointer for the next state is null");
     ensure!(count <= 2 * MAX_LAYERS, "no state has {count} parts");
-    let mut state = Exprs::from_elem(Expr::default(), count);
+    let mut state = Exprs::from_iter(std::iter::repeat_n(Expr::default(), count));
     let output = make(&mut state)?;
     list_mut(next, count)?.copy_from_slice(&state);
     Ok(output)

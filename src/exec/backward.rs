@@ -189,7 +189,7 @@ impl Engine {
     }
 
     fn add_to_model(&mut self, graph: &Builder, stores: &[Arc<Store>]) -> Result<()> {
-        let mut touched_slots = SmallVec::<[usize; 16]>::new();
+        let mut touched_slots = SmallVec::<usize, 16>::new();
         touched_slots.try_reserve(self.leases.len() + graph.slots.len())?;
         for &(id, _) in self.leases.iter().filter(|&&(id, _)| graph.nodes[id].needs_gradient) {
             if self.gradients.reaches(id) {
@@ -206,7 +206,7 @@ impl Engine {
             }
         }
 
-        let _guards: SmallVec<[_; 2]> = stores.iter().map(|store| store.lock_gradients()).collect();
+        let _guards: SmallVec<_, 2> = stores.iter().map(|store| store.lock_gradients()).collect();
         self.execute(|list| &list.to_model, &[])?;
         touched_slots.into_iter().for_each(|slot| lock(&graph.slots[slot].0.touched).is_whole = true);
         for run in self.gradients.touched_rows.chunk_by(|a, b| a.0 == b.0) {

@@ -174,7 +174,7 @@ impl Graph {
         self.adopt_builder();
         let result = self.builder.nodes.resolve(expr).and_then(|node| {
             self.find_stores()?;
-            let _guards: SmallVec<[_; 2]> = self.stores.iter().map(|store| store.read()).collect();
+            let _guards: SmallVec<_, 2> = self.stores.iter().map(|store| store.read()).collect();
             self.engine.follow_leases(self.stores.iter().map(|store| store.version()).sum());
             self.engine.before_call();
             work(&mut self.engine, &mut self.builder, node, &self.stores)

@@ -144,7 +144,7 @@ fn drafts_of(target: &Path) -> Vec<Arc<Mutex<State>>> {
 
 /// Tells whether the last line lacks its end.
 fn copy(from: &Path, mut to: &File) -> io::Result<bool> {
-    let (mut from, mut last) = (File::open(from)?, [b'\n']);
+    let (mut from, mut last) = (File::open(from)?, *b"\n");
     if let Some(position) = io::copy(&mut from, &mut to)?.checked_sub(1) {
         from.read_exact_at(&mut last, position)?;
     }

@@ -202,7 +202,7 @@ pub(crate) fn common_batch<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> R
 impl Hash for Shape {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        for pair in self.extents.chunks_exact(2) {
+        for pair in self.extents.as_chunks::<2>().0 {
             state.write_u64(u64::from(pair[0]) << 32 | u64::from(pair[1]));
         }
     }

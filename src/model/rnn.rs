@@ -24,7 +24,7 @@ use crate::weights::Parameter;
 pub(crate) const MAX_LAYERS: usize = 1 << 16;
 
 /// A short list of expressions, kept off the heap.
-pub(crate) type Exprs = SmallVec<[Expr; 24]>;
+pub(crate) type Exprs = SmallVec<Expr, 24>;
 
 /// A stack of recurrent layers.
 ///

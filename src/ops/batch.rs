@@ -69,7 +69,7 @@ pub(crate) struct Programs {
 pub(super) struct KeyPrograms {
     pub layout: Option<Layout>,
     /// Each variant, and its position in the list.
-    variants: SmallVec<[(u32, u32); 3]>,
+    variants: SmallVec<(u32, u32), 3>,
 }
 
 pub(crate) struct Batch<'a> {

@@ -198,7 +198,7 @@ impl Builder {
         shape: &Shape,
     ) -> Result<Expr> {
         let shape = self.shapes.intern(shape)?;
-        let mut words = SmallVec::<[u32; 4]>::new();
+        let mut words = SmallVec::<u32, 4>::new();
         words.try_reserve(args.len() + 1)?;
         (0..=args.len()).for_each(|_| words.push(shape.0));
         let inherited = self.inherit(op.origin(), op.role(), args, &mut words)?;

@@ -104,7 +104,7 @@ impl Builder {
         let from_input = |b: &mut Self, gate: usize| b.add_product(w[2 * gate + 1], w[2 * gate], x);
         // The products do not wait for each other, so a whole level of the trees runs as one batch.
         let with_children = |b: &mut Self, start: Expr, gate, k| {
-            let mut terms = SmallVec::<[Expr; 9]>::from_slice(&[start]);
+            let mut terms = SmallVec::<Expr, 9>::from([start]);
             terms.try_reserve(2 * children.len())?;
             for (j, &[c, h]) in children.iter().enumerate() {
                 let (for_h, for_c) = between(gate, j, k);

@@ -213,7 +213,7 @@ impl Unfolding {
         direction: Direction,
     ) -> Result<()> {
         // Sizes, steps in the tensor and steps in the columns, with axes that continue each other merged.
-        let (mut axes, mut dense) = (SmallVec::<[[usize; 3]; 8]>::new(), 1);
+        let (mut axes, mut dense) = (SmallVec::<[usize; 3], 8>::new(), 1);
         for (size, step) in self.within.into_iter().chain([self.down, (chunk.lines.len(), self.line_step)]) {
             match axes.last_mut() {
                 _ if size == 1 => {}
@@ -234,12 +234,12 @@ impl Unfolding {
         let [extents, from_steps, to_steps] = [0, 1, 2].map(|field| [axes[0][field], axes[1][field]]);
         let rest = |side: usize| axes[2..].iter().map(move |axis| (axis[0], axis[side]));
 
-        let (start, grid) = (list.tables.len(), rest(1).collect::<SmallVec<[_; 4]>>());
+        let (start, grid) = (list.tables.len(), rest(1).collect::<SmallVec<_, 4>>());
         for entry in tensors.part(chunk.images.clone()).range() {
             list.push_grid(list.tables[entry].plus(chunk.lines.start * self.line_step), &grid)?;
         }
         let (sparse, start) = (Span::tail_of(&list.tables, start)?, list.tables.len());
-        list.push_grid(columns, &rest(2).chain([(chunk.images.len(), dense)]).collect::<SmallVec<[_; 4]>>())?;
+        list.push_grid(columns, &rest(2).chain([(chunk.images.len(), dense)]).collect::<SmallVec<_, 4>>())?;
         let (dense, block) = (Span::tail_of(&list.tables, start)?, Block { extents, from_steps, to_steps });
         list.push(match direction {
             Direction::ToColumns => Command::Copy { from: sparse, to: Target::replace(dense), block },

@@ -75,7 +75,7 @@ impl Layout {
     }
 
     /// The size of each outer axis, and a tensor's step along it.
-    fn outer_axes(&self, batch: &Batch<'_>, tensor: usize) -> SmallVec<[(usize, usize); MAX_RANK]> {
+    fn outer_axes(&self, batch: &Batch<'_>, tensor: usize) -> SmallVec<(usize, usize), MAX_RANK> {
         let (full, inner) = (full_extents(batch), usize::from(self.inner_axes));
         let own = extents_of(batch, tensor, &full, self.summed);
         let step = |axis: usize| if own[axis] == 1 { 0 } else { own[..axis].iter().product() };

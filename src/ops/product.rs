@@ -27,14 +27,14 @@ impl Builder {
             let [bias, w, x, ref rest @ ..] = *xs else { return b.shape_ref(xs[0]).map(|_| xs[0]) };
             if b.shape_ref(bias)?.cols() > 1 && b.shape_ref(x)?.cols() == 1 {
                 // Products of one column are added to every column of a wider bias.
-                return xs[1..].chunks_exact(2).try_fold(bias, |sum, term| {
+                return xs[1..].as_chunks::<2>().0.iter().try_fold(bias, |sum, term| {
                     let term = b.product(true, term)?;
                     b.colwise_add(sum, term)
                 });
             }
             // Each term is a node of its own, so that one whose input is known early need not wait for the others.
             let first = b.product(true, &[w, x, bias])?;
-            rest.chunks_exact(2).try_fold(first, |sum, term| {
+            rest.as_chunks::<2>().0.iter().try_fold(first, |sum, term| {
                 let term = b.product(true, term)?;
                 b.sum(&[sum, term])
             })

@@ -124,7 +124,7 @@ impl Strided {
     fn blocks(&self, batch: &mut Batch<'_>, source: Of, result: Of) -> Result<(Table, Table, Block)> {
         let (shape, numbers, elements) = (batch.shape(), &batch.graph.numbers, batch.elements);
         // Sizes and steps in the argument, with axes that continue each other merged.
-        let mut axes = SmallVec::<[(usize, usize); MAX_RANK]>::new();
+        let mut axes = SmallVec::<(usize, usize), MAX_RANK>::new();
         for (size, step) in shape.dims().zip(self.steps).filter(|&(size, _)| size > 1) {
             match axes.last_mut() {
                 Some(last) if last.0 * last.1 == step => last.0 *= size,

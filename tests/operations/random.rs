@@ -1,6 +1,6 @@
 //! Random tensors and dropout. Sample statistics may be six standard errors from their expected values.
 
-use std::f64::consts::PI;
+use std::f64::consts::{EULER_GAMMA, PI};
 
 use dynet_rs::{Expr, Graph, Result, set_seed};
 
@@ -8,7 +8,6 @@ use crate::common::{backward_from_sum, gradient, shape, values};
 
 const SAMPLES: usize = 40_000;
 const DIMS: &str = "5000X8";
-const EULER_GAMMA: f64 = 0.577_215_664_901_532_9;
 
 type Draw = fn(&mut Graph, Expr) -> Result<Expr>;
 /// The number of the draw that decides a position.

@@ -95,7 +95,7 @@ fn share_of(spans: &[UpdateSpan], total: usize, part: Part, mut visit: impl FnMu
     if part.count == 1 {
         return visit(spans);
     }
-    let (share, mut position, mut pieces) = (part.of(total), 0, SmallVec::<[UpdateSpan; TOGETHER]>::new());
+    let (share, mut position, mut pieces) = (part.of(total), 0, SmallVec::<UpdateSpan, TOGETHER>::new());
     for span in spans {
         let cut = |at: usize| at.saturating_sub(position).next_multiple_of(16).min(span.len);
         let (start, end) = (cut(share.start), cut(share.end));

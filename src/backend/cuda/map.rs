@@ -17,7 +17,7 @@ const MAX_PORTS: usize = u64::BITS as usize;
 /// One team sums a column up to this many passes long. Longer ones are summed in parts, and then the parts are.
 const MAX_PASSES_ALONE: usize = 4;
 
-type Ports = smallvec::SmallVec<[usize; 16]>;
+type Ports = smallvec::SmallVec<usize, 16>;
 
 pub fn record(write: impl FnOnce(&Recorder)) -> Program {
     let recorder = Recorder::default();

@@ -22,7 +22,7 @@ const MAX_RUNS: usize = 4;
 /// A sum of more chunks than this is shared between blocks even if its result must be prepared first.
 const MAX_CHUNKS_ALONE: usize = 8;
 
-type Runs = SmallVec<[(Range<usize>, Strided); MAX_RUNS]>;
+type Runs = SmallVec<(Range<usize>, Strided), MAX_RUNS>;
 
 /// The size of a product.
 #[derive(Clone, Copy)]

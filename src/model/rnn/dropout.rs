@@ -56,7 +56,7 @@ impl Rnn {
             check_count("masks", dropout.masks.len(), self.mask_count(), false)?;
             let widen = |batch: usize, &part| graph.shape_ref(part).map(|shape| batch.max(shape.batch()));
             let batch = dropout.batch.map_or_else(|| iter::once(&x).chain(last).try_fold(1, widen), Ok)?;
-            let (mut kept, mut masks) = (Exprs::from_slice(dropout.masks), Exprs::new());
+            let (mut kept, mut masks) = (Exprs::from(&*dropout.masks), Exprs::new());
             for (kept, (rate, size)) in iter::zip(&mut kept, self.mask_settings(dropout.rates)) {
                 masks.push(match rate {
                     0.0 => Expr::default(),

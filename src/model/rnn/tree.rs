@@ -127,7 +127,7 @@ impl TreeLstm {
                 return Ok(Expr::default());
             };
             let (used, layers) = (children.min(arity), weights.chunks_exact_mut(table_start(arity, TABLES)));
-            for (weights, parameters) in iter::zip(layers, parameters.chunks_exact(DENSE + TABLES)) {
+            for (weights, parameters) in iter::zip(layers, parameters.as_chunks::<{ DENSE + TABLES }>().0) {
                 (0..DENSE).try_for_each(|dense| load(&mut weights[dense], parameters[dense].borrow(), None))?;
                 for (table, parameter) in parameters[DENSE..].iter().enumerate() {
                     let (start, forgets) = (table_start(arity, table), if table % 4 == FORGET { used } else { 1 });
@@ -188,7 +188,7 @@ impl TreeLstm {
         x: Expr,
         next: &mut [Expr],
     ) -> Result<Expr> {
-        let (states, mut children) = (children.chunks_exact(next.len()), SmallVec::<[_; 4]>::new());
+        let (states, mut children) = (children.chunks_exact(next.len()), SmallVec::<_, 4>::new());
         children.try_reserve(states.len())?;
         weights.chunks_exact(table_start(arity, TABLES)).enumerate().try_fold(x, |x, (layer, weights)| {
             let between = |gate: usize, j: usize, k: usize| -> ChildWeights {
@@ -212,9 +212,9 @@ impl TreeLstm {
         x: Expr,
         children: impl Iterator<Item = Expr>,
     ) -> Result<Expr> {
-        let (lstm, mut last) = (self.lstm(), Exprs::from_slice(first));
+        let (lstm, mut last) = (self.lstm(), Exprs::from(first));
         iter::once(x).chain(children).try_fold(x, |_, x| {
-            let mut next = Exprs::from_elem(Expr::default(), lstm.state_count());
+            let mut next = Exprs::from_iter(std::iter::repeat_n(Expr::default(), lstm.state_count()));
             let output = lstm.feed(graph, weights, &last, Feed::of(x), &mut next);
             last = next;
             output
