@@ -173,6 +173,23 @@ fn training_keeps_step_with_the_cpu() {
 }
 
 #[test]
+fn large_inputs_can_be_set_and_reverted() -> Result<()> {
+    let (g, dims) = (&mut Graph::new()?, shape("300X100"));
+    let kept = g.input(dims, &[1.0; 30_000])?;
+    g.checkpoint()?;
+    g.input(dims, &[5.0; 30_000])?;
+    g.revert()?;
+    let other = g.input(dims, &[2.0; 30_000])?;
+    let sum = g.add(kept, other)?;
+    assert_eq!(values(g, sum), [3.0; 30_000]);
+    g.set_input(kept, &[4.0; 30_000])?;
+    assert_eq!(values(g, kept), [1.0; 30_000]);
+    g.forward(sum)?;
+    assert_eq!(values(g, sum), [6.0; 30_000]);
+    Ok(())
+}
+
+#[test]
 #[ignore = "it needs a GPU"]
 fn a_parameter_on_another_device_is_refused() -> Result<()> {
     let [mut gpu, cpu] = [Device::gpu(0)?, Device::cpu()?].map(Bench::new);

@@ -205,7 +205,7 @@ impl Arena {
             return;
         }
         // In one chunk, a GPU finds batches where cuBLAS can read them, and can tell which work is independent.
-        if self.device.0.gpu().is_some() && (is_scattered || used > MAX_KEPT) {
+        if self.device.0.gpu().is_some() && (is_scattered || self.chunks[0].buffer.len > MAX_KEPT) {
             self.expected = used + used / 2;
             self.chunks.clear();
         }

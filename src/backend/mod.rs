@@ -12,6 +12,7 @@ mod list;
 mod memory;
 mod program;
 mod rule;
+mod sent;
 mod structured;
 
 use std::fmt;
@@ -25,6 +26,7 @@ pub(crate) use list::{CommandList, Pause};
 pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
 pub(crate) use rule::{Decay, MAX_MOMENTS, Rule, Scaling, Update, UpdateSpan};
+pub(crate) use sent::SentInputs;
 pub(crate) use structured::*;
 
 use crate::error::Result;

@@ -7,7 +7,7 @@ use super::custom::Owned;
 use super::describe::Call;
 use super::indices::Deferred;
 use super::{Lineage, Op, Operation};
-use crate::backend::Device;
+use crate::backend::{Device, SentInputs};
 use crate::error::{Error, Result};
 use crate::fallible::{Span, TryGrow};
 use crate::graph::{Expr, KeyId, Keys, Node, NodeId, Nodes, Role, Shape, ShapeId, Shapes};
@@ -29,6 +29,7 @@ pub struct Builder {
     pub(crate) keys: Keys<Op>,
     /// The values of inputs.
     pub(crate) host: Vec<f32>,
+    pub(crate) sent: SentInputs,
     /// Indices and other whole numbers that belong to single nodes.
     pub(crate) numbers: Vec<usize>,
     pub(crate) deferred: Vec<Deferred>,
@@ -290,6 +291,7 @@ impl Builder {
         self.numbers.truncate(mark.numbers);
         self.deferred.truncate(mark.deferred);
         self.drop_customs(mark.nodes);
+        self.sent.truncate(mark.nodes);
         self.calls.truncate(self.calls.partition_point(|call| call.end as usize <= mark.nodes));
     }
 

@@ -1,7 +1,7 @@
 //! Values that come from the caller.
 
 use super::{Batch, Builder, Lineage, Of, Op, Operation};
-use crate::backend::{Addr, Command};
+use crate::backend::{Addr, Block, Command, Target};
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, Shape};
@@ -13,6 +13,10 @@ pub(crate) struct Input {
     is_attribute: bool,
 }
 
+/// `Node::data` is its number in `Builder::sent`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SentInput;
+
 /// `Node::data` holds the bits of its value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Constant;
@@ -22,7 +26,12 @@ impl Builder {
     pub fn input(&mut self, shape: Shape, values: &[f32]) -> Result<Expr> {
         self.build("input", &[], |b| {
             check_count(&shape, values)?;
-            b.upload(Input { is_attribute: false }, &shape, values)
+            let Some(device) = b.device.filter(|&device| b.sent.takes(device, values.len())) else {
+                return b.upload(Input { is_attribute: false }, &shape, values);
+            };
+            b.check_limit(size_of_val(values))?;
+            let number = b.sent.add(device, b.nodes.len(), values)?;
+            b.node_of_shape(SentInput, &[], number, &shape)
         })
     }
 
@@ -38,9 +47,13 @@ impl Builder {
 
     fn try_set_input(&mut self, input: Expr, values: &[f32]) -> Result<()> {
         let node = self.nodes[self.nodes.resolve(input)?];
-        let is_input = node.runs() && self.keys[node.key].op == Op::Input(Input { is_attribute: false });
-        ensure!(is_input, "the expression is not an input");
+        let is = |op: Op| node.runs() && self.keys[node.key].op == op;
+        let is_sent = is(SentInput.into());
+        ensure!(is_sent || is(Input { is_attribute: false }.into()), "the expression is not an input");
         check_count(&self.shapes[node.shape], values)?;
+        if is_sent {
+            return self.sent.replace(node.data, values);
+        }
         self.host[node.data..][..values.len()].copy_from_slice(values);
         Ok(())
     }
@@ -88,6 +101,21 @@ impl Operation for Input {
         let offsets = batch.table_by(Of::Output, |list, node, _| list.tables.try_push(Addr(node.data as u64)))?;
         let (to, len) = (batch.table(Of::Output)?, batch.shape().size());
         batch.emit(Command::Upload { offsets, to, len })
+    }
+}
+
+impl Operation for SentInput {
+    fn origin(&self) -> Lineage {
+        Lineage::DATA
+    }
+
+    fn forward(&self, batch: &mut Batch<'_>) -> Result<()> {
+        let sent = &batch.graph.sent;
+        ensure!(batch.graph.device.is_some_and(|device| sent.are_on(device)), "the input is on another device");
+        batch.elements = 1;
+        let from = batch.table_by(Of::Output, |list, node, _| list.tables.try_push(sent.address(node.data)))?;
+        let to = Target::replace(batch.table(Of::Output)?);
+        batch.emit(Command::Copy { from, to, block: Block::contiguous(batch.shape().size()) })
     }
 }
 

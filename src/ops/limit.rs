@@ -9,7 +9,7 @@ const NODE_BYTES: usize = 200;
 impl Builder {
     pub(crate) fn bytes(&self) -> usize {
         let lists = size_of_val(&*self.nodes.args) + size_of_val(&*self.host) + size_of_val(&*self.numbers);
-        self.nodes.len() * NODE_BYTES + lists
+        self.nodes.len() * NODE_BYTES + lists + self.sent.bytes()
     }
 
     /// Fails if the nodes and this many other bytes are over the limit.

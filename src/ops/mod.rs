@@ -153,6 +153,7 @@ operations! {
     custom::Custom,
     inputs::Constant,
     inputs::Input,
+    inputs::SentInput,
     linear::Inverse,
     linear::LogDeterminant,
     losses::Counts,
