@@ -196,6 +196,10 @@ typedef struct dy_error dy_error;
 // A computation graph. Any thread may use it, but one at a time: a second call at once is refused.
 typedef struct dy_graph dy_graph;
 
+// One rank's end of a group of processes that train a model together. All the ranks must make the calls that
+// communicate in the same order. Such a call fails on all of them or on none.
+typedef struct dy_group dy_group;
+
 // An open model file of either format. A load that fails changes nothing.
 // It keeps reading the file that it opened, even if another takes its place.
 typedef struct dy_loader dy_loader;
@@ -264,6 +268,34 @@ typedef struct dy_custom_node {
   // It may be null.
   void (*destroy)(void *data);
 } dy_custom_node;
+
+// What connects the ranks of a group. dynet_rs_mpi.h makes one from an MPI communicator. Every rank makes the same
+// calls in the same order, with the same sizes, on the host's memory. Each returns null, or a message that is copied
+// at once into a `DY_CALLBACK` error and ends the group. No callback may throw, jump out or call this library.
+typedef struct dy_collectives {
+  // Passed to each callback. It must stay valid until the group is closed, or it and its models are freed.
+  void *data;
+  // Called once, by `dy_group_new`. Gives this rank's number, from 0, and how many ranks there are.
+  const char *(*start)(void *data, size_t *rank, size_t *size);
+  // `parts` has `part_size` bytes for each rank, in order, and this rank's are filled. Fills the others.
+  const char *(*gather)(void *data, void *parts, size_t part_size);
+  // Replaces each of at most 2^22 values by its sum over the ranks, which must have the same bits on all of them.
+  const char *(*sum)(void *data, float *values, size_t count);
+  // Replaces at most 2^24 bytes by those of the rank `root`.
+  const char *(*broadcast)(void *data, size_t root, void *bytes, size_t size);
+} dy_collectives;
+
+// What one rank has passed to its `dy_collectives`.
+typedef struct dy_traffic {
+  // The calls.
+  uint64_t calls;
+  // The bytes of its own parts in `gather`.
+  uint64_t gathered;
+  // The bytes in `sum`.
+  uint64_t summed;
+  // The bytes in `broadcast`.
+  uint64_t broadcast;
+} dy_traffic;
 
 // Where a node comes from.
 typedef struct dy_node_info {
@@ -802,6 +834,50 @@ struct dy_error *dy_expr_error(struct dy_graph *graph, dy_expr expr);
 // Gives the shape of an expression.
 struct dy_error *dy_expr_shape(struct dy_graph *graph, dy_expr expr, struct dy_shape *shape);
 
+// Makes this rank's end of a group. `*collectives` is copied.
+struct dy_error *dy_group_new(const struct dy_collectives *collectives, struct dy_group **group);
+
+// Gives another handle to the same end of the same group.
+struct dy_error *dy_group_share(const struct dy_group *group, struct dy_group **other);
+
+// Frees a handle, without communicating. Its models stay in the group. Null is harmless.
+void dy_group_free(struct dy_group *group);
+
+// This rank's number, from 0.
+size_t dy_group_rank(const struct dy_group *group);
+
+// How many ranks there are.
+size_t dy_group_size(const struct dy_group *group);
+
+// Checks that all the ranks have the same model, and gives them the weights of rank 0. From then on,
+// `dy_trainer_update` on the model sums the gradients of all the ranks, so all must call it.
+// Join again after adding parameters, or after changing the weights on rank 0 alone.
+struct dy_error *dy_group_join(struct dy_group *group, struct dy_model *model);
+
+// Makes the updates of the whole model local again, if it is in this group. It does not communicate.
+struct dy_error *dy_group_leave(struct dy_group *group, struct dy_model *model);
+
+// Replaces each of a few numbers, such as losses and counts, by its sum over the ranks.
+struct dy_error *dy_group_sum(struct dy_group *group, double *values, size_t count);
+
+// Gives every rank a copy of the bytes that rank 0 passes, such as a trainer's state. The others may pass none.
+struct dy_error *dy_group_broadcast(struct dy_group *group, const void *data, size_t size, struct dy_bytes **copy);
+
+// Ends the group, whose callbacks are then never called again. Ranks that are still waiting in another call get an
+// error, rather than wait for ever. It does nothing if the group has ended.
+struct dy_error *dy_group_close(struct dy_group *group);
+
+// Gives what this rank has passed to its collectives so far.
+struct dy_error *dy_group_traffic(const struct dy_group *group, struct dy_traffic *traffic);
+
+// Sets whether the models made from now on keep their weights and gradients in memory that a forked process shares.
+// Backward passes in all the processes then add up, and an update in one shows in the others at once.
+// Such a model must be on the CPU: elsewhere, adding a parameter is an error.
+void dy_set_shared_parameters(bool are_shared);
+
+// Whether a forked process shares the model's weights and gradients.
+bool dy_model_is_shared(const struct dy_model *model);
+
 // Gives whether there is no NaN and no infinity. Unlike `isfinite`, it works in a caller built with `-ffast-math`.
 struct dy_error *dy_host_are_finite(const float *values, size_t count, bool *are_finite);
 
@@ -911,6 +987,9 @@ void dy_set_seed(uint64_t seed);
 // 0 restores the default: the environment variable `DYNET_THREADS`, or else the processors that the process may use,
 // up to 8.
 struct dy_error *dy_set_threads(size_t count);
+
+// Gives how many threads share one evaluation or update.
+struct dy_error *dy_get_threads(size_t *count);
 
 // The inverse of each square matrix of `{N,N,...}`, in the same shape. A singular one gives values that are not finite.
 dy_expr dy_inverse(struct dy_graph *graph, dy_expr x);

@@ -4,7 +4,7 @@ SIMULATOR := $(TARGET)/simulator
 ON_SIMULATOR := LD_LIBRARY_PATH=$(SIMULATOR) DYNET_CACHE=$(SIMULATOR) DYNET_DEVICES=GPU:0
 COMPILE_FOR_SIMULATOR := $(CXX) -std=c++20 -O1 -shared -fPIC -U_FORTIFY_SOURCE -fno-strict-aliasing -Wl,-Bsymbolic \
 	-include $(abspath tests/simulator/threads.h)
-GPU_SUITES := $(addprefix --test ,devices operations planner products faults training graph files)
+GPU_SUITES := $(addprefix --test ,devices operations planner products faults training graph files ranks)
 
 .PHONY: test-cuda test-kernels test-simulator test-simulator-whole
 

@@ -11,11 +11,12 @@ HANDLES = ("dy_graph", "dy_model", "dy_param", "dy_trainer", "dy_softmax_layer")
 # As many as one call in Go can hold.
 MAX_HANDLES = 4
 NUMBERS = ("bool", "float", "double", "uint32_t", "uint64_t", "size_t")
-# These serve C++'s node numbers, deferred indices and views of memory, which the idiomatic layers do not have.
+# These serve C++'s node numbers, deferred indices, forks and views of memory, which the idiomatic layers do not have.
 RAW_ONLY = (
     "dy_graph_expr_at",
     "dy_graph_stamp",
     "dy_set_indices",
+    "dy_model_is_shared",
     "dy_param_has_dense_gradient",
     "dy_param_set_gradient",
     "dy_param_add_to_gradient",

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Device, gaps};
-use crate::error::Result;
+use super::{Device, SharedMemory, gaps};
+use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
 
 /// Floats in a cache line.
@@ -42,12 +42,24 @@ pub(crate) struct Buffer {
     at: Addr,
     len: usize,
     /// The allocation that this is a part of, if it is not one itself.
-    whole: Option<Arc<Buffer>>,
+    whole: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Buffer {
     pub fn new(device: Device, len: usize) -> Result<Self> {
         Ok(Self { device, at: device.0.allocate(len)?, len, whole: None })
+    }
+
+    /// Two buffers that a forked process shares.
+    pub fn shared_pair(device: Device, len: usize) -> Result<[Self; 2]> {
+        ensure!(
+            device.0.gpu().is_none(),
+            "forked processes can share parameters on the CPU only, not on {device}: turn shared parameters off"
+        );
+        let step = len.next_multiple_of(LINE);
+        let memory = Arc::new(SharedMemory::new(2 * step * size_of::<f32>())?);
+        let start = Addr(memory.as_slice::<f32>().expose_provenance() as u64);
+        Ok([start, start.plus(step)].map(|at| Self { device, at, len, whole: Some(memory.clone()) }))
     }
 
     #[inline(always)]

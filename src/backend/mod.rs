@@ -13,6 +13,7 @@ mod memory;
 mod program;
 mod rule;
 mod sent;
+mod shared;
 mod structured;
 
 use std::fmt;
@@ -27,6 +28,7 @@ pub(crate) use memory::{Addr, Arena, ArenaMark, Buffer, Slab};
 pub(crate) use program::{Program, Recorder, Term};
 pub(crate) use rule::{Decay, MAX_MOMENTS, Rule, Scaling, Update, UpdateSpan};
 pub(crate) use sent::SentInputs;
+pub(crate) use shared::{ProcessGuard, ProcessLock, SharedMemory};
 pub(crate) use structured::*;
 
 use crate::error::Result;

@@ -36,3 +36,9 @@ pub extern "C" fn dy_set_seed(seed: u64) {
 pub extern "C" fn dy_set_threads(count: usize) -> *mut dy_error {
     status(|| crate::set_threads(count))
 }
+
+/// Gives how many threads share one evaluation or update.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dy_get_threads(count: *mut usize) -> *mut dy_error {
+    status(|| put(count, crate::threads))
+}

@@ -19,6 +19,7 @@ mod embeddings;
 mod error;
 mod evaluation;
 mod graph;
+mod group;
 mod host;
 mod inputs;
 mod inspect;

@@ -7,6 +7,7 @@ mod embeddings;
 mod file;
 mod gradient_check;
 mod init;
+mod processes;
 mod rnn;
 mod softmax_layer;
 mod trainer;

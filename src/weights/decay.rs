@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
-use super::{Parameter, lock};
+use super::{Parameter, Touched, lock};
 use crate::backend::Scaling;
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
@@ -56,6 +56,8 @@ struct Ledger {
     stamps: Vec<f64>,
     /// Room for a run for each row, so that settling never allocates.
     runs: Vec<Scaling>,
+    /// The rows that have paid since the last update, which the other ranks of a group must know.
+    paid: Option<Touched>,
 }
 
 impl Parameter {
@@ -73,6 +75,7 @@ impl Parameter {
             // From here on the table rounds as one loaded with these values would.
             ledger.now = 0.0;
             ledger.stamps.fill(0.0);
+            ledger.paid.iter_mut().for_each(|paid| paid.is_whole = true);
             any.store(false, Release);
         }
         Ok(())
@@ -106,6 +109,7 @@ impl Parameter {
         let (ledger, rows) = (&mut *lock(&self.0.arrears.ledger), self.rows().unwrap_or(0));
         if ledger.stamps.is_empty() {
             ledger.runs.try_reserve_exact(rows)?;
+            ledger.paid = Some(Touched::new(rows, false)?);
             ledger.stamps.try_resize(rows, 0.0)?;
         }
         Ok(())
@@ -116,15 +120,22 @@ impl Parameter {
     pub(crate) fn owe_decay(&self, log_factor: f64, paid: impl Iterator<Item = usize>) -> Result<()> {
         let Arrears { any, is_exposed, ledger } = &self.0.arrears;
         {
-            let Ledger { now, stamps, .. } = &mut *lock(ledger);
+            let Ledger { now, stamps, paid: paid_earlier, .. } = &mut *lock(ledger);
+            paid_earlier.iter_mut().for_each(Touched::clear);
             *now += log_factor;
             paid.for_each(|row| stamps[row] = *now);
         }
         any.store(true, Release);
-        if is_exposed.load(Relaxed) { self.settle() } else { Ok(()) }
+        // Other processes cannot see the ledger.
+        if is_exposed.load(Relaxed) || self.0.store.is_shared { self.settle() } else { Ok(()) }
     }
 
-    fn pay(&self, Ledger { now, stamps, runs }: &mut Ledger, rows: impl Iterator<Item = usize>) -> Result<()> {
+    /// Lends the set of rows that have paid, if there is a ledger.
+    pub(super) fn with_paid_rows<R>(&self, visit: impl FnOnce(Option<&mut Touched>) -> R) -> R {
+        visit(lock(&self.0.arrears.ledger).paid.as_mut())
+    }
+
+    fn pay(&self, Ledger { now, stamps, runs, paid }: &mut Ledger, rows: impl Iterator<Item = usize>) -> Result<()> {
         let (len, mut last_stamp) = (self.row_shape().map_or(0, |row| row.size()), f64::NAN);
         runs.clear();
         for row in rows {
@@ -135,6 +146,7 @@ impl Parameter {
                 _ => runs.push(Scaling { at, len, factor: (*now - stamp).exp() as f32 }),
             }
             last_stamp = stamp;
+            paid.iter_mut().for_each(|paid| paid.mark(row));
         }
         // SAFETY: the rows lie in the table, and no one else touches rows that owe.
         unsafe { self.0.store.device.0.scale(runs) }

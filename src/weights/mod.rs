@@ -2,6 +2,7 @@
 //!
 //! Values are read under their store's read lock and changed under its write lock. Gradients are touched under the
 //! write lock, or under the read lock together with the gradient lock.
+//! With shared parameters, the write lock and the gradient lock also keep forked processes out of the gradients.
 //!
 //! Under those locks, read values with `download`, and change them with `begin_change` and then `upload`. These settle
 //! the weight decay that a table's rows owe, and save the old values for the graphs that still read them.
@@ -13,6 +14,7 @@ mod arithmetic;
 mod decay;
 mod held;
 mod lease;
+mod replica;
 mod snapshot;
 mod touched;
 
@@ -24,16 +26,28 @@ pub(crate) use decay::DecayRate;
 pub(crate) use held::HeldStores;
 pub(crate) use lease::Lease;
 use lease::Leases;
+use once_cell::sync::OnceCell;
+pub(crate) use replica::{Replica, add_line};
 pub(crate) use snapshot::Snapshot;
 pub(crate) use touched::Touched;
 
-use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, Slab};
+use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, ProcessGuard, ProcessLock, Slab};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::graph::Shape;
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static ARE_SHARED: AtomicBool = AtomicBool::new(false);
+
+/// Sets whether the models made from now on keep their weights and gradients in memory that a forked process shares.
+///
+/// Backward passes in all the processes then add up, and an update in one shows in the others at once, even in the
+/// middle of a graph. Such a model must be on the CPU: elsewhere, adding a parameter is an error.
+pub fn set_shared_parameters(are_shared: bool) {
+    ARE_SHARED.store(are_shared, Relaxed);
 }
 
 /// What the parameters of one model and its sub-collections share.
@@ -45,6 +59,11 @@ pub(crate) struct Store {
     version: AtomicU64,
     slab: Mutex<Slab>,
     scratch: Mutex<Arena>,
+    pub is_shared: bool,
+    /// Made with the first shared parameter.
+    processes: OnceCell<ProcessLock>,
+    /// Take the write lock first, except to drop it.
+    pub replica: Mutex<Option<Replica>>,
 }
 
 impl Store {
@@ -56,6 +75,9 @@ impl Store {
             version: AtomicU64::new(0),
             slab: Mutex::default(),
             scratch: Mutex::new(Arena::new(device)),
+            is_shared: ARE_SHARED.load(Relaxed),
+            processes: OnceCell::new(),
+            replica: Mutex::new(None),
         }
     }
 
@@ -64,18 +86,18 @@ impl Store {
         (!HeldStores::include(self)).then(|| self.values.read().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub fn write(&self) -> Result<RwLockWriteGuard<'_, ()>> {
+    pub fn write(&self) -> Result<(RwLockWriteGuard<'_, ()>, Option<ProcessGuard<'_>>)> {
         if HeldStores::include(self) {
             return Err(Error::new(ErrorKind::InvalidState, "a custom node cannot change a model that its graph uses"));
         }
         let guard = self.values.write().unwrap_or_else(PoisonError::into_inner);
         self.version.fetch_add(1, Relaxed);
-        Ok(guard)
+        Ok((guard, self.processes.get().map(ProcessLock::lock)))
     }
 
     /// Take the read lock first.
-    pub fn lock_gradients(&self) -> MutexGuard<'_, ()> {
-        lock(&self.gradients)
+    pub fn lock_gradients(&self) -> (MutexGuard<'_, ()>, Option<ProcessGuard<'_>>) {
+        (lock(&self.gradients), self.processes.get().map(ProcessLock::lock))
     }
 
     /// Meaningful under either lock.
@@ -141,15 +163,21 @@ impl Parameter {
     ) -> Result<Self> {
         ensure!(shape.batch() == 1, "a parameter cannot have a batch, as {shape} does");
         let whole = rows.map_or(Ok(shape), |rows| shape.with_dim(shape.rank(), rows))?;
+        let [values, gradients] = if store.is_shared {
+            store.processes.get_or_try_init(ProcessLock::new)?;
+            Buffer::shared_pair(store.device, whole.size())?
+        } else {
+            [lock(&store.slab).allocate(store.device, whole.size())?, Buffer::new(store.device, whole.size())?]
+        };
         Ok(Self(Arc::new(Weights {
             store: store.clone(),
             name,
             shape: whole,
             row: rows.map(|_| shape),
-            values: lock(&store.slab).allocate(store.device, whole.size())?,
-            gradients: Buffer::new(store.device, whole.size())?,
+            values,
+            gradients,
             is_trainable: AtomicBool::new(true),
-            touched: Mutex::new(Touched::new(rows.unwrap_or(0))?),
+            touched: Mutex::new(Touched::new(rows.unwrap_or(0), store.is_shared)?),
             leases: Leases::default(),
             decay_rate: decay_rate.clone(),
             arrears: Arrears::default(),

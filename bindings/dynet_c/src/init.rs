@@ -57,9 +57,7 @@ unsafe fn initialize(params: dynetDynetParams) -> Result<()> {
     if params.is_profiling {
         print_error("[dynet] --dynet-profiling has no effect: use a profiler such as perf\n");
     }
-    if params.is_shared {
-        print_error("[dynet] parameters are shared between threads, but not across a fork\n");
-    }
+    dy_set_shared_parameters(params.is_shared);
     dy_set_seed(seed.into());
     *started_with = Some(params);
     Ok(())
@@ -114,7 +112,7 @@ pub extern "C" fn dynetSetDynetParamsProfiling(params: *mut dynetDynetParams_t, 
     set(params, |params| params.is_profiling = profiling != 0)
 }
 
-/// Asks for parameters that a forked process shares, which only prints that they are not.
+/// Asks for weights and gradients that a forked process shares, which must be on the CPU.
 #[unsafe(no_mangle)]
 pub extern "C" fn dynetSetDynetParamsSharedParameters(
     params: *mut dynetDynetParams_t,

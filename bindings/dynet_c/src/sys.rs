@@ -475,6 +475,7 @@ unsafe extern "C" {
     pub fn dy_select_rows(graph: *mut dy_graph, x: dy_expr, rows: *const u32, count: usize) -> dy_expr;
     pub fn dy_selu(graph: *mut dy_graph, x: dy_expr) -> dy_expr;
     pub fn dy_set_seed(seed: u64);
+    pub fn dy_set_shared_parameters(are_shared: bool);
     pub fn dy_silu(graph: *mut dy_graph, x: dy_expr, beta: f32) -> dy_expr;
     pub fn dy_sin(graph: *mut dy_graph, x: dy_expr) -> dy_expr;
     pub fn dy_sinh(graph: *mut dy_graph, x: dy_expr) -> dy_expr;

@@ -321,6 +321,7 @@ struct dy_dict { char opaque; };
 struct dy_embeddings { char opaque; };
 struct dy_error { char opaque; };
 struct dy_graph { char opaque; };
+struct dy_group { char opaque; };
 struct dy_loader { char opaque; };
 struct dy_model { char opaque; };
 struct dy_param { char opaque; };
@@ -573,6 +574,10 @@ type Error struct{ _ [0]byte }
 // refused.
 type Graph struct{ _ [0]byte }
 
+// Group is dy_group. One rank's end of a group of processes that train a model together. All the ranks must make
+// the calls that communicate in the same order. Such a call fails on all of them or on none.
+type Group struct{ _ [0]byte }
+
 // Loader is dy_loader. An open model file of either format. A load that fails changes nothing. It keeps reading
 // the file that it opened, even if another takes its place.
 type Loader struct{ _ [0]byte }
@@ -651,6 +656,46 @@ type CustomNode struct {
 }
 
 var _ [unsafe.Sizeof(CustomNode{})]byte = [C.sizeof_dy_custom_node]byte{}
+
+// Collectives is dy_collectives. What connects the ranks of a group. dynet_rs_mpi.h makes one from an MPI
+// communicator. Every rank makes the same calls in the same order, with the same sizes, on the host's memory. Each
+// returns null, or a message that is copied at once into a DY_CALLBACK error and ends the group. No callback may
+// throw, jump out or call this library.
+type Collectives struct {
+	// Passed to each callback. It must stay valid until the group is closed, or it and its models are freed.
+	Data unsafe.Pointer
+
+	// Called once, by GroupNew. Gives this rank's number, from 0, and how many ranks there are.
+	Start unsafe.Pointer
+
+	// parts has partSize bytes for each rank, in order, and this rank's are filled. Fills the others.
+	Gather unsafe.Pointer
+
+	// Replaces each of at most 2^22 values by its sum over the ranks, which must have the same bits on all of them.
+	Sum unsafe.Pointer
+
+	// Replaces at most 2^24 bytes by those of the rank root.
+	Broadcast unsafe.Pointer
+}
+
+var _ [unsafe.Sizeof(Collectives{})]byte = [C.sizeof_dy_collectives]byte{}
+
+// Traffic is dy_traffic. What one rank has passed to its Collectives.
+type Traffic struct {
+	// The calls.
+	Calls uint64
+
+	// The bytes of its own parts in gather.
+	Gathered uint64
+
+	// The bytes in sum.
+	Summed uint64
+
+	// The bytes in broadcast.
+	Broadcast uint64
+}
+
+var _ [unsafe.Sizeof(Traffic{})]byte = [C.sizeof_dy_traffic]byte{}
 
 // NodeInfo is dy_node_info. Where a node comes from.
 type NodeInfo struct {
@@ -1494,6 +1539,81 @@ func ExprShape(graph *Graph, expr Expr, shape *Shape) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_expr_shape((*C.dy_graph)(unsafe.Pointer(graph)), C.dy_expr(expr), (*C.dy_shape)(unsafe.Pointer(shape)))))
 }
 
+// GroupNew calls dy_group_new. Makes this rank's end of a group. *collectives is copied.
+func GroupNew(collectives *Collectives, group **Group) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_new((*C.dy_collectives)(unsafe.Pointer(collectives)), (**C.dy_group)(unsafe.Pointer(group)))))
+}
+
+// GroupShare calls dy_group_share. Gives another handle to the same end of the same group.
+func GroupShare(group *Group, other **Group) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_share((*C.dy_group)(unsafe.Pointer(group)), (**C.dy_group)(unsafe.Pointer(other)))))
+}
+
+// GroupFree calls dy_group_free. Frees a handle, without communicating. Its models stay in the group. Null is
+// harmless.
+func GroupFree(group *Group) {
+	C.dy_group_free((*C.dy_group)(unsafe.Pointer(group)))
+}
+
+// GroupRank calls dy_group_rank. This rank's number, from 0.
+func GroupRank(group *Group) uint {
+	return uint(C.dy_group_rank((*C.dy_group)(unsafe.Pointer(group))))
+}
+
+// GroupSize calls dy_group_size. How many ranks there are.
+func GroupSize(group *Group) uint {
+	return uint(C.dy_group_size((*C.dy_group)(unsafe.Pointer(group))))
+}
+
+// GroupJoin calls dy_group_join. Checks that all the ranks have the same model, and gives them the weights of rank
+// 0. From then on, TrainerUpdate on the model sums the gradients of all the ranks, so all must call it. Join again
+// after adding parameters, or after changing the weights on rank 0 alone.
+func GroupJoin(group *Group, model *Model) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_join((*C.dy_group)(unsafe.Pointer(group)), (*C.dy_model)(unsafe.Pointer(model)))))
+}
+
+// GroupLeave calls dy_group_leave. Makes the updates of the whole model local again, if it is in this group. It
+// does not communicate.
+func GroupLeave(group *Group, model *Model) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_leave((*C.dy_group)(unsafe.Pointer(group)), (*C.dy_model)(unsafe.Pointer(model)))))
+}
+
+// GroupSum calls dy_group_sum. Replaces each of a few numbers, such as losses and counts, by its sum over the
+// ranks.
+func GroupSum(group *Group, values *float64, count uint) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_sum((*C.dy_group)(unsafe.Pointer(group)), (*C.double)(unsafe.Pointer(values)), C.size_t(count))))
+}
+
+// GroupBroadcast calls dy_group_broadcast. Gives every rank a copy of the bytes that rank 0 passes, such as a
+// trainer's state. The others may pass none.
+func GroupBroadcast(group *Group, data unsafe.Pointer, size uint, copy **Bytes) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_broadcast((*C.dy_group)(unsafe.Pointer(group)), data, C.size_t(size), (**C.dy_bytes)(unsafe.Pointer(copy)))))
+}
+
+// GroupClose calls dy_group_close. Ends the group, whose callbacks are then never called again. Ranks that are
+// still waiting in another call get an error, rather than wait for ever. It does nothing if the group has ended.
+func GroupClose(group *Group) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_close((*C.dy_group)(unsafe.Pointer(group)))))
+}
+
+// GroupTraffic calls dy_group_traffic. Gives what this rank has passed to its collectives so far.
+func GroupTraffic(group *Group, traffic *Traffic) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_group_traffic((*C.dy_group)(unsafe.Pointer(group)), (*C.dy_traffic)(unsafe.Pointer(traffic)))))
+}
+
+// SetSharedParameters calls dy_set_shared_parameters. Sets whether the models made from now on keep their weights
+// and gradients in memory that a forked process shares. Backward passes in all the processes then add up, and an
+// update in one shows in the others at once. Such a model must be on the CPU: elsewhere, adding a parameter is an
+// error.
+func SetSharedParameters(areShared bool) {
+	C.dy_set_shared_parameters(C.bool(areShared))
+}
+
+// ModelIsShared calls dy_model_is_shared. Whether a forked process shares the model's weights and gradients.
+func ModelIsShared(model *Model) bool {
+	return bool(C.dy_model_is_shared((*C.dy_model)(unsafe.Pointer(model))))
+}
+
 // HostAreFinite calls dy_host_are_finite. Gives whether there is no NaN and no infinity. Unlike isfinite, it works
 // in a caller built with -ffast-math.
 func HostAreFinite(values *float32, count uint, areFinite *bool) *Error {
@@ -1647,6 +1767,11 @@ func SetSeed(seed uint64) {
 // processors that the process may use, up to 8.
 func SetThreads(count uint) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_set_threads(C.size_t(count))))
+}
+
+// GetThreads calls dy_get_threads. Gives how many threads share one evaluation or update.
+func GetThreads(count *uint) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_get_threads((*C.size_t)(unsafe.Pointer(count)))))
 }
 
 // Inverse calls dy_inverse. The inverse of each square matrix of {N,N,...}, in the same shape. A singular one

@@ -125,6 +125,12 @@ abstract type dy_error end
 abstract type dy_graph end
 
 """
+One rank's end of a group of processes that train a model together. All the ranks must make the calls that
+communicate in the same order. Such a call fails on all of them or on none.
+"""
+abstract type dy_group end
+
+"""
 An open model file of either format. A load that fails changes nothing. It keeps reading the file that it opened,
 even if another takes its place.
 """
@@ -198,6 +204,36 @@ struct dy_custom_node
     may be null.
     """
     destroy::Ptr{Cvoid}
+end
+
+"""
+What connects the ranks of a group. dynet_rs_mpi.h makes one from an MPI communicator. Every rank makes the same
+calls in the same order, with the same sizes, on the host's memory. Each returns null, or a message that is copied
+at once into a `DY_CALLBACK` error and ends the group. No callback may throw, jump out or call this library.
+"""
+struct dy_collectives
+    "Passed to each callback. It must stay valid until the group is closed, or it and its models are freed."
+    data::Ptr{Cvoid}
+    "Called once, by `dy_group_new`. Gives this rank's number, from 0, and how many ranks there are."
+    start::Ptr{Cvoid}
+    "`parts` has `part_size` bytes for each rank, in order, and this rank's are filled. Fills the others."
+    gather::Ptr{Cvoid}
+    "Replaces each of at most 2^22 values by its sum over the ranks, which must have the same bits on all of them."
+    sum::Ptr{Cvoid}
+    "Replaces at most 2^24 bytes by those of the rank `root`."
+    broadcast::Ptr{Cvoid}
+end
+
+"What one rank has passed to its `dy_collectives`."
+struct dy_traffic
+    "The calls."
+    calls::UInt64
+    "The bytes of its own parts in `gather`."
+    gathered::UInt64
+    "The bytes in `sum`."
+    summed::UInt64
+    "The bytes in `broadcast`."
+    broadcast::UInt64
 end
 
 "Where a node comes from."
@@ -858,6 +894,69 @@ dy_expr_error(graph, expr) =
 dy_expr_shape(graph, expr, shape) =
     @ccall gc_safe=true library.dy_expr_shape(graph::Ptr{dy_graph}, expr::dy_expr, shape::Ptr{dy_shape})::Ptr{dy_error}
 
+"Makes this rank's end of a group. `*collectives` is copied."
+dy_group_new(collectives, group) =
+    @ccall gc_safe=true library.dy_group_new(collectives::Ptr{dy_collectives}, group::Ptr{Ptr{dy_group}})::Ptr{dy_error}
+
+"Gives another handle to the same end of the same group."
+dy_group_share(group, other) =
+    @ccall gc_safe=true library.dy_group_share(group::Ptr{dy_group}, other::Ptr{Ptr{dy_group}})::Ptr{dy_error}
+
+"Frees a handle, without communicating. Its models stay in the group. Null is harmless."
+dy_group_free(group) =
+    @ccall gc_safe=true library.dy_group_free(group::Ptr{dy_group})::Cvoid
+
+"This rank's number, from 0."
+dy_group_rank(group) =
+    @ccall gc_safe=true library.dy_group_rank(group::Ptr{dy_group})::Csize_t
+
+"How many ranks there are."
+dy_group_size(group) =
+    @ccall gc_safe=true library.dy_group_size(group::Ptr{dy_group})::Csize_t
+
+"""
+Checks that all the ranks have the same model, and gives them the weights of rank 0. From then on,
+`dy_trainer_update` on the model sums the gradients of all the ranks, so all must call it. Join again after adding
+parameters, or after changing the weights on rank 0 alone.
+"""
+dy_group_join(group, model) =
+    @ccall gc_safe=true library.dy_group_join(group::Ptr{dy_group}, model::Ptr{dy_model})::Ptr{dy_error}
+
+"Makes the updates of the whole model local again, if it is in this group. It does not communicate."
+dy_group_leave(group, model) =
+    @ccall gc_safe=true library.dy_group_leave(group::Ptr{dy_group}, model::Ptr{dy_model})::Ptr{dy_error}
+
+"Replaces each of a few numbers, such as losses and counts, by its sum over the ranks."
+dy_group_sum(group, values, count) =
+    @ccall gc_safe=true library.dy_group_sum(group::Ptr{dy_group}, values::Ptr{Float64}, count::Csize_t)::Ptr{dy_error}
+
+"Gives every rank a copy of the bytes that rank 0 passes, such as a trainer's state. The others may pass none."
+dy_group_broadcast(group, data, size, copy) =
+    @ccall gc_safe=true library.dy_group_broadcast(group::Ptr{dy_group}, data::Ptr{Cvoid}, size::Csize_t, copy::Ptr{Ptr{dy_bytes}})::Ptr{dy_error}
+
+"""
+Ends the group, whose callbacks are then never called again. Ranks that are still waiting in another call get an
+error, rather than wait for ever. It does nothing if the group has ended.
+"""
+dy_group_close(group) =
+    @ccall gc_safe=true library.dy_group_close(group::Ptr{dy_group})::Ptr{dy_error}
+
+"Gives what this rank has passed to its collectives so far."
+dy_group_traffic(group, traffic) =
+    @ccall gc_safe=true library.dy_group_traffic(group::Ptr{dy_group}, traffic::Ptr{dy_traffic})::Ptr{dy_error}
+
+"""
+Sets whether the models made from now on keep their weights and gradients in memory that a forked process shares.
+Backward passes in all the processes then add up, and an update in one shows in the others at once. Such a model
+must be on the CPU: elsewhere, adding a parameter is an error.
+"""
+dy_set_shared_parameters(are_shared) =
+    @ccall gc_safe=true library.dy_set_shared_parameters(are_shared::Bool)::Cvoid
+
+"Whether a forked process shares the model's weights and gradients."
+dy_model_is_shared(model) =
+    @ccall gc_safe=true library.dy_model_is_shared(model::Ptr{dy_model})::Bool
+
 "Gives whether there is no NaN and no infinity. Unlike `isfinite`, it works in a caller built with `-ffast-math`."
 dy_host_are_finite(values, count, are_finite) =
     @ccall gc_safe=true library.dy_host_are_finite(values::Ptr{Float32}, count::Csize_t, are_finite::Ptr{Bool})::Ptr{dy_error}
@@ -989,6 +1088,10 @@ the default: the environment variable `DYNET_THREADS`, or else the processors th
 """
 dy_set_threads(count) =
     @ccall gc_safe=true library.dy_set_threads(count::Csize_t)::Ptr{dy_error}
+
+"Gives how many threads share one evaluation or update."
+dy_get_threads(count) =
+    @ccall gc_safe=true library.dy_get_threads(count::Ptr{Csize_t})::Ptr{dy_error}
 
 """
 The inverse of each square matrix of `{N,N,...}`, in the same shape. A singular one gives values that are not

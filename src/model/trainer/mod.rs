@@ -5,6 +5,7 @@
 mod average;
 mod file;
 mod method;
+mod ranks;
 mod trained;
 
 pub use average::{Average, Averaging};
@@ -15,6 +16,7 @@ use super::Model;
 use crate::backend::{Buffer, Update, UpdateSpan};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
+use crate::weights::lock;
 
 /// What a trainer counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +93,7 @@ impl Trainer {
     /// Takes one step, clears the gradients, and returns the norm that they had before any clipping.
     ///
     /// A gradient that is not finite is an error. It is cleared, the weights stay as they were, and training can go on.
+    /// If the model has joined a `Group`, all the ranks must call this, and it steps by the sum of their gradients.
     pub fn update(&mut self) -> Result<f64> {
         let outcome = self.try_update();
         self.trained.iter_mut().for_each(|trained| trained.leased = None);
@@ -155,26 +158,23 @@ impl Trainer {
     }
 
     fn try_update(&mut self) -> Result<f64> {
-        self.adopt_new_parameters()?;
-        let (model, is_sampled) = (self.model.clone(), self.prepare_sample()?);
+        let (model, is_sampled) =
+            (self.model.clone(), self.adopt_new_parameters().and_then(|()| self.prepare_sample()));
         let (_values, device) = (model.store().write()?, model.store().device);
-        self.restore_weights()?;
-        self.spans.clear();
-        for trained in &mut self.trained {
-            trained.prepare(self.method, &self.options, &mut self.spans)?;
-        }
-
-        // SAFETY: the spans lie in buffers that `trained` keeps alive, and the lock keeps everyone else out.
-        let norm = unsafe { device.0.squared_gradient_norm(&self.spans)? }.sqrt();
+        let readiness = is_sampled.clone().and_then(|_| self.restore_weights());
+        let norm = match &mut *lock(&model.store().replica) {
+            Some(replica) => self.measure_sum(replica, readiness)?,
+            None => readiness.and_then(|()| self.measure())?,
+        };
         if !norm.is_finite() {
-            self.trained.iter().try_for_each(|trained| trained.parameter.clear_locked_gradient())?;
+            self.discard_gradients()?;
             let cause =
                 format_args!("the gradient's norm is {norm}, so it was discarded and the weights were left alone");
             return Err(Error::new(ErrorKind::NotFinite, cause));
         }
         let rule = self.method.rule(&self.options, self.progress.updates - self.progress.restarted_at);
         let clipped = self.clipped(norm);
-        // SAFETY: as above.
+        // SAFETY: the spans lie in buffers that `trained` keeps alive, and the lock keeps everyone else out.
         unsafe { device.0.update(&Update { rule, gradient_scale: clipped.unwrap_or(1.0) }, &self.spans)? };
         self.trained.iter_mut().try_for_each(Trained::finish)?;
 
@@ -184,10 +184,25 @@ impl Trainer {
             self.options.learning_rate = self.options.cycle_rate(*cycle_position);
             *cycle_position = cycle_position.saturating_add(1);
         }
-        if is_sampled {
+        if is_sampled? {
             self.take_sample()?;
         }
         Ok(norm)
+    }
+
+    /// Lists the spans of the update, and returns the norm of their gradient. Needs the write lock.
+    fn measure(&mut self) -> Result<f64> {
+        self.spans.clear();
+        for trained in &mut self.trained {
+            trained.prepare(self.method, &self.options, &mut self.spans)?;
+        }
+        // SAFETY: the spans lie in buffers that `trained` keeps alive, and the lock keeps everyone else out.
+        unsafe { self.model.store().device.0.squared_gradient_norm(&self.spans).map(f64::sqrt) }
+    }
+
+    /// Needs the write lock.
+    fn discard_gradients(&self) -> Result<()> {
+        self.trained.iter().try_for_each(|trained| trained.parameter.clear_locked_gradient())
     }
 
     fn adopt_new_parameters(&mut self) -> Result<()> {

@@ -31,7 +31,7 @@ DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsAutobatch(dynetDynetParams_t *para
 // Asks for profiling, which only prints that there is none.
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsProfiling(dynetDynetParams_t *params, int32_t profiling);
 
-// Asks for parameters that a forked process shares, which only prints that they are not.
+// Asks for weights and gradients that a forked process shares, which must be on the CPU.
 DYNET_C_API
 DYNET_C_STATUS dynetSetDynetParamsSharedParameters(dynetDynetParams_t *params,
                                                    DYNET_C_BOOL shared_parameters);
