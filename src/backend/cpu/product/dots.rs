@@ -19,11 +19,15 @@ pub fn suits(depth: usize, cols: usize) -> bool {
     cols <= (depth / 8).clamp(4, 64)
 }
 
+/// With this many columns' sums, the registers still have room for the operands.
+const fn widest<S: Simd>() -> usize {
+    S::REGISTERS * 3 / 16
+}
+
 /// Computes the rows `results` of the product.
 pub unsafe fn multiply<S: Simd>(simd: S, matrix: Matrix, results: Range<usize>, columns: &Columns<'_>) {
-    // With as many sums as this, the registers still have room for the operands.
-    let (widest, count) = (S::REGISTERS * 3 / 16, columns.inputs.len());
-    let tiles = count.div_ceil(widest);
+    let count = columns.inputs.len();
+    let tiles = count.div_ceil(widest::<S>());
     let rows_together = if tiles == 1 { results.len() } else { 2 * TOGETHER };
     let mut done = 0;
     while done < matrix.rows {
@@ -83,17 +87,18 @@ impl Tile<'_> {
                 let lefts: [_; TOGETHER] = std::array::from_fn(|i| column_at((first + i).min(end - 1)));
                 let (later, mut sums) = (column_at(first + self.ahead), [[simd.splat(0.0); TOGETHER]; N]);
                 for_chunks!(chunk in run => {
-                    if N > 3 {
+                    if 2 * N > widest::<S>() {
                         simd.prefetch_later(later.wrapping_add(chunk.offset));
                     }
-                    let mut left = [simd.splat(0.0); TOGETHER];
-                    for i in 0..TOGETHER {
-                        left[i] = chunk.load(lefts[i]);
-                    }
+                    // With the inputs held, the widest tile just fits in 16 registers.
+                    let mut right = [simd.splat(0.0); N];
                     for column in 0..N {
-                        let right = chunk.load(inputs[column]);
-                        for i in 0..TOGETHER {
-                            sums[column][i] = left[i].mul_add(right, sums[column][i]);
+                        right[column] = chunk.load(inputs[column]);
+                    }
+                    for i in 0..TOGETHER {
+                        let left = chunk.load(lefts[i]);
+                        for column in 0..N {
+                            sums[column][i] = left.mul_add(right[column], sums[column][i]);
                         }
                     }
                 });
