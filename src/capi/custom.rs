@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::arguments::{dy_shape, list, required, text, to_shape};
 use super::graph::{add_node, dy_graph};
+use super::turns::call_back;
 use crate::error::{Result, ensure};
 use crate::exec::Graph;
 use crate::fallible::TryGrow;
@@ -98,7 +99,7 @@ impl Callbacks {
         let mut tensors = Vec::new();
         tensors.try_extend(args.iter().map(|&arg| dy_tensor::from(arg)))?;
         let aux = if self.aux.is_empty() { ptr::null_mut() } else { self.aux.as_mut_ptr().cast() };
-        let message = callback(self.node.data, aux, tensors.as_ptr());
+        let message = call_back(|| callback(self.node.data, aux, tensors.as_ptr()));
         // SAFETY: a callback returns null or a C string.
         if message.is_null() { Ok(()) } else { Err(unsafe { CStr::from_ptr(message) }.to_string_lossy().into()) }
     }
@@ -139,6 +140,7 @@ unsafe fn adopt(node: *const dy_custom_node) -> Result<Callbacks> {
 unsafe fn add(graph: &mut Graph, mut callbacks: Callbacks, args: &[Expr], shape: Shape) -> Result<Expr> {
     ensure!(callbacks.node.forward.is_some(), "a custom node needs a forward function");
     callbacks.name = text(callbacks.node.name)?.to_owned();
+    graph.check_limit(callbacks.node.aux_size)?;
     callbacks.aux.try_resize(callbacks.node.aux_size.div_ceil(size_of::<CacheLine>()), CacheLine([0; _]))?;
     graph.custom(callbacks, args, shape)
 }

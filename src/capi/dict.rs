@@ -5,17 +5,17 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::arguments::{free_handle, into_handle, list, put, required};
 use super::error::{dy_error, status};
+use super::turns::take_turn;
 use super::{or_default, silence_panics};
 use crate::error::Result;
 use crate::model::Dict;
-use crate::weights::lock;
 
 /// Numbers words from 0 in the order in which they are first seen. A word is any bytes, passed with their length.
 /// Any number of threads may use it at once.
 pub struct dy_dict(Mutex<Dict>);
 
 pub(super) unsafe fn to_dict<'a>(dict: *const dy_dict) -> Result<MutexGuard<'a, Dict>> {
-    required(dict).map(|dict| lock(&dict.0))
+    take_turn("dictionary", &required(dict)?.0)
 }
 
 unsafe fn to_word<'a>(word: *const c_char, length: usize) -> Result<&'a [u8]> {

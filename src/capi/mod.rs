@@ -43,6 +43,7 @@ mod sums;
 mod trainer;
 mod tree_lstm;
 mod trigonometry;
+mod turns;
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};

@@ -8,11 +8,11 @@ use super::bytes::{dy_bytes, to_bytes, to_path};
 use super::error::{dy_error, status};
 use super::model::dy_model;
 use super::parameter::{dy_param, to_parameter};
+use super::turns::take_turn;
 use super::{or_default, silence_panics};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::Sink;
 use crate::model::{Entry, Format, Loader, Saver};
-use crate::weights::lock;
 
 /// How a model is saved. Loading tells the formats apart by their contents.
 #[repr(C)]
@@ -69,15 +69,15 @@ fn closed() -> Error {
 }
 
 unsafe fn with_saver(saver: *mut dy_saver, save: impl FnOnce(&mut Saver) -> Result<()>) -> Result<()> {
-    save(lock(&required(saver)?.0).as_mut().ok_or_else(closed)?)
+    save(take_turn("saver", &required(saver)?.0)?.as_mut().ok_or_else(closed)?)
 }
 
 unsafe fn take_saver(saver: *mut dy_saver) -> Result<Saver> {
-    lock(&required(saver)?.0).take().ok_or_else(closed)
+    take_turn("saver", &required(saver)?.0)?.take().ok_or_else(closed)
 }
 
 unsafe fn to_loader<'a>(loader: *mut dy_loader) -> Result<MutexGuard<'a, Loader<'static>>> {
-    required(loader).map(|loader| lock(&loader.0))
+    take_turn("loader", &required(loader)?.0)
 }
 
 fn copy_of(bytes: &[u8]) -> Result<Vec<u8>> {

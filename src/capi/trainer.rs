@@ -8,10 +8,10 @@ use super::arguments::{choice, free_handle, into_handle, put, required};
 use super::bytes::{dy_bytes, to_bytes, to_path};
 use super::error::{dy_error, status};
 use super::model::dy_model;
+use super::turns::{call_back, take_turn};
 use super::{done, or_default};
 use crate::error::{Error, Result};
 use crate::model::{Average, Averaging, Method, Progress, Trainer, TrainerOptions, TrainerState};
-use crate::weights::lock;
 
 /// Changes a model's parameters by their gradients. Calls from several threads take turns.
 pub struct dy_trainer(Mutex<Trainer>);
@@ -47,7 +47,7 @@ fn to_method(method: i32) -> Result<Method> {
 }
 
 unsafe fn with_trainer<R>(trainer: *const dy_trainer, body: impl FnOnce(&mut Trainer) -> Result<R>) -> Result<R> {
-    body(&mut lock(&required(trainer)?.0))
+    body(&mut *take_turn("trainer", &required(trainer)?.0)?)
 }
 
 /// Makes a trainer with DyNet's settings for `method`, one of `dy_methods`. It also trains parameters added later.
@@ -286,7 +286,7 @@ struct Stream(unsafe extern "C" fn(*mut c_void, *mut c_char, usize) -> isize, *m
 impl io::Read for Stream {
     fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
         // SAFETY: the caller's function is what the header says.
-        let len = unsafe { self.0(self.1, to.as_mut_ptr().cast(), to.len()) };
+        let len = call_back(|| unsafe { self.0(self.1, to.as_mut_ptr().cast(), to.len()) });
         usize::try_from(len).ok().filter(|&len| len <= to.len()).ok_or_else(|| io::Error::other("the stream failed"))
     }
 }
@@ -296,7 +296,7 @@ fn to_stream(read: dy_read, context: *mut c_void) -> Result<Stream> {
 }
 
 /// The same from a stream that may go on. If no call of `read` gives more than a line, nothing past the state is
-/// taken. `read` must not use the trainer.
+/// taken. Calls on the trainer from `read` are refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_trainer_load_stream(
     trainer: *mut dy_trainer,
