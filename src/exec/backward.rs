@@ -28,6 +28,7 @@ impl Graph {
         self.run("backward", loss, |engine, graph, root, stores| {
             let (shape, mut seed) = (graph.shape_of(root), Vec::new());
             ensure!(shape.element_size() == 1, "the loss must be a scalar");
+            graph.check_limit(shape.size() * size_of::<f32>())?;
             seed.try_resize(shape.size(), 1.0)?;
             engine.backward(graph, LastBackward { root, seed }, stores)
         })
@@ -71,11 +72,10 @@ impl Engine {
             || Error::new(ErrorKind::InvalidState, "there has been no backward pass since the last full forward");
         let start = self.last_backward.take().ok_or_else(no_pass)?;
         let pass = if graph.nodes[node].needs_gradient { Pass::Literal } else { Pass::Full };
-        if self.gradients.pass < pass {
-            self.propagate(graph, &start, pass)?;
-        }
+        let outcome = if self.gradients.pass < pass { self.propagate(graph, &start, pass) } else { Ok(()) };
         self.last_backward = Some(start);
-        Ok(())
+        // Half a pass has kept no gradient, so the next call starts again.
+        outcome.inspect_err(|_| self.gradients.pass = Pass::Planned)
     }
 
     /// Computes the nodes' gradients. What the parameters get is left in `list.to_model`.

@@ -51,6 +51,8 @@ pub struct Graph {
     identity: u64,
     /// For the C API, which sends gradients back itself: each copy, with the address of the handle that it came from.
     pub(crate) transfers: Vec<(usize, Transfer)>,
+    /// The copies share a store, since each store takes a huge page and a lock in every call.
+    holders: Option<Arc<Store>>,
 }
 
 /// How much a graph has run since it was cleared, forward passes only.
@@ -77,6 +79,7 @@ impl Graph {
             slots_seen: 0,
             identity: 0,
             transfers: Vec::new(),
+            holders: None,
         };
         graph.clear();
         graph
@@ -104,6 +107,7 @@ impl Graph {
         self.engine.reset(has_new_keys);
         self.stores.clear();
         self.transfers.clear();
+        self.holders = None;
         (self.slots_seen, self.identity) = (0, IDENTITIES.fetch_add(1, Relaxed));
         self.builder.device = Some(self.engine.device);
         (self.builder.owner, self.builder.memory_limit) = (self.identity, self.engine.settings.memory_limit);

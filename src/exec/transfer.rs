@@ -24,12 +24,17 @@ impl Graph {
     pub fn to_device(&mut self, from: &mut Self, x: Expr) -> Result<Transfer> {
         let mut copy = || {
             let (shape, mut values) = (from.shape(x)?, Vec::new());
+            // The holder has a value and a gradient.
+            let floats = 2 * shape.size();
+            self.engine.check_limit(&self.builder, floats)?;
             values.try_resize(shape.size(), 0.0)?;
             from.read_value(x, &mut values)?;
-            let (store, flat) = (Arc::new(Store::new(self.device())), Shape::new(&[shape.size()])?);
+            let store = self.holders.get_or_insert_with(|| Arc::new(Store::new(self.engine.device))).clone();
+            let flat = Shape::new(&[shape.size()])?;
             let holder = Parameter::new(&store, &DecayRate::new(None), "to_device".to_owned(), flat, None)?;
             holder.write_values(0, &values)?;
             let expr = self.parameter(&holder).and_then(|flat| self.reshape(flat, shape))?;
+            self.builder.copied_bytes += floats * size_of::<f32>();
             Ok(Transfer { expr, source: x, holder })
         };
         copy().map_err(|error: crate::Error| error.during("to_device"))

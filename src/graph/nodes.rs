@@ -28,7 +28,7 @@ impl Expr {
     pub(crate) const NO_GRAPH: Self = Self::new(0, REFUSED);
     /// Stands for a call on a graph that another call was using.
     pub(crate) const GRAPH_BUSY: Self = Self::new(0, REFUSED | 1);
-    const OUT_OF_MEMORY: Self = Self::new(0, REFUSED | 2);
+    pub(crate) const OUT_OF_MEMORY: Self = Self::new(0, REFUSED | 2);
 
     const fn new(stamp: u32, position: u32) -> Self {
         Self((stamp as u64) << 32 | position as u64)
@@ -142,6 +142,10 @@ impl Nodes {
     #[inline(always)]
     pub fn all(&self) -> &[Node] {
         &self.list
+    }
+
+    pub fn refusal_count(&self) -> usize {
+        self.refusals.len()
     }
 
     pub fn stamp(&self) -> u32 {

@@ -47,6 +47,8 @@ pub struct Builder {
     pub(crate) owner: u64,
     /// In bytes, or 0 for none.
     pub(crate) memory_limit: usize,
+    /// What the copies from other graphs take. Their slots outlast a revert.
+    pub(crate) copied_bytes: usize,
     /// That of the graph which it belongs to.
     pub(crate) device: Option<Device>,
     words: Vec<u32>,
@@ -306,6 +308,7 @@ impl Builder {
         self.truncate(Mark { nodes: 0, host: 0, numbers: 0, deferred: 0 });
         self.slots.clear();
         self.slot_ids.clear();
+        self.copied_bytes = 0;
         self.reseed();
         let is_crowded = self.keys.weight().max(self.shapes.len()) > MAX_KEPT_KEYS;
         if is_crowded {

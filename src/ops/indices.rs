@@ -65,6 +65,7 @@ impl Builder {
                 self.keep_numbers(indices.iter().map(|&index| index as usize))
             }
             Indices::Deferred(count) => {
+                self.check_limit(count.saturating_mul(2 * size_of::<usize>()))?;
                 let start = self.keep_numbers(iter::repeat_n(UNSET, count.saturating_mul(2)))?;
                 let node = self.nodes.len() as NodeId;
                 self.deferred.try_push(Deferred {

@@ -1,6 +1,4 @@
 // Misuse of the C API is an error, and leaves everything usable.
-#include <sys/resource.h>
-
 #include "check.h"
 
 static const dy_shape MATRIX = {{2, 3}, 2, 1};
@@ -69,36 +67,25 @@ static void null_pointers_and_absurd_numbers_are_refused(void) {
   dy_graph_free(NULL);
 }
 
-static long peak_kilobytes(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
-}
+static void a_loop_that_ignores_its_errors_meets_the_limit(void) {
+  dy_graph* g = dy_graph_new();
+  OK(dy_graph_set_memory_limit(g, 10000));
+  dy_expr x = dy_scalar_input(g, 1), last = 0;
+  for (int step = 0; step < 200; ++step) last = x, x = dy_tanh(g, x);
+  CHECK(x == last && dy_graph_node_count(g) < 100);
+  FAILS(dy_forward(g, x), DY_OUT_OF_MEMORY, "");
+  dy_graph_free(g);
 
-// Each round makes a parameter of 1 MB, uses it, and frees its owners in an awkward order.
-static void dropped_models_give_their_memory_back(void) {
-  const dy_shape megabyte = {{1 << 18}, 1, 1};
-  long settled = 0;
-  for (int round = 0; round < 60; ++round) {
-    dy_model* model;
-    dy_param* param;
-    dy_graph* g = dy_graph_new();
-    OK(dy_model_new(&model));
-    OK(dy_model_add_parameter(model, NULL, &megabyte, NULL, &param));
-    const dy_expr loss = dy_squared_norm(g, dy_parameter(g, param));
-    dy_model_free(model);
-    dy_param_free(param);
-    OK(dy_backward(g, loss));
-    dy_graph_free(g);
-    if (round == 5) settled = peak_kilobytes();
-  }
-  CHECK(peak_kilobytes() - settled < 8 << 10);
+  // The next graph may have the same memory, but not the limit.
+  g = dy_graph_new();
+  OK(dy_forward(g, dy_zeros(g, &(dy_shape){{10000}, 1, 1})));
+  dy_graph_free(g);
 }
 
 int main(void) {
   a_refusal_travels_with_its_expression();
   stale_expressions_are_found_out();
   null_pointers_and_absurd_numbers_are_refused();
-  dropped_models_give_their_memory_back();
+  a_loop_that_ignores_its_errors_meets_the_limit();
   return 0;
 }

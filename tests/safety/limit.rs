@@ -1,5 +1,6 @@
 //! The limit on a graph's memory.
 
+use dynet_rs::Indices::Deferred;
 use dynet_rs::{ErrorKind, Graph, Init, Model, Result};
 
 use crate::common::shape;
@@ -23,6 +24,30 @@ fn a_runaway_loop_is_stopped_in_every_graph() -> Result<()> {
         let x = g.scalar_input(1.0)?;
         assert_over_limit((0..MEGABYTE).try_fold(x, |x, _| g.tanh(x)));
         assert!((MEGABYTE - 1000..=MEGABYTE).contains(&g.memory_used()));
+        g.clear();
+    }
+    Ok(())
+}
+
+#[test]
+fn sizes_that_cost_the_caller_nothing_are_refused_at_once() -> Result<()> {
+    let g = &mut limited_graph()?;
+    let x = g.ones(shape("2"))?;
+    assert_over_limit(g.select_rows(x, Deferred(1 << 31)));
+    let losses = g.ones(shape("1X4000000000"))?;
+    assert_over_limit(g.backward(losses));
+    Ok(())
+}
+
+#[test]
+fn copies_from_other_graphs_count() -> Result<()> {
+    let (from, g) = (&mut Graph::new()?, &mut limited_graph()?);
+    let (x, vast) = (from.ones(shape("50000"))?, from.ones(shape("4000000000"))?);
+    assert_over_limit(g.to_device(from, vast).map(drop));
+    for _ in 0..2 {
+        g.to_device(from, x)?;
+        g.to_device(from, x)?;
+        assert_over_limit(g.to_device(from, x).map(drop));
         g.clear();
     }
     Ok(())
