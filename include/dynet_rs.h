@@ -803,6 +803,9 @@ struct dy_graph *dy_graph_new(void);
 // Frees a graph. Its expressions become stale. Null is harmless.
 void dy_graph_free(struct dy_graph *graph);
 
+// Gives the system back the memory that freed graphs keep for the next ones. Call it before a long pause.
+void dy_release_memory(void);
+
 // Drops every node and checkpoint. Expressions from before become stale.
 struct dy_error *dy_graph_clear(struct dy_graph *graph);
 
@@ -1793,7 +1796,7 @@ struct dy_error *dy_trainer_load(struct dy_trainer *trainer, const char *path);
 struct dy_error *dy_trainer_load_bytes(struct dy_trainer *trainer, const void *data, size_t size);
 
 // The same from a stream that may go on. If no call of `read` gives more than a line, nothing past the state is
-// taken. `read` must not use the trainer.
+// taken. Calls on the trainer from `read` are refused.
 struct dy_error *dy_trainer_load_stream(struct dy_trainer *trainer, dy_read read, void *context);
 
 // The number of parameters and tables in all layers, or 0 if `lstm` is not valid.

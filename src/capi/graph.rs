@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use super::arguments::{dy_shape, put};
 use super::error::{dy_error, status};
@@ -22,6 +22,9 @@ const _: () = assert!(DY_EXPR_REFUSED == REFUSED as u64);
 
 /// Freed graphs keep their buffers, ready for the next graph, up to this many.
 const MAX_WARM: usize = 8;
+/// After every so many frees, the one that has waited longest gives its buffers back, so that those of a burst
+/// do not stay.
+const FREES_PER_COOLING: usize = 1024;
 
 const FREE: u8 = 0;
 const IDLE: u8 = 1;
@@ -79,7 +82,22 @@ impl Turn {
         // Giving back its memory takes long, so that waits until the pool is free.
         drop(pool);
         drop(surplus);
+        static FREES: AtomicUsize = AtomicUsize::new(1);
+        if FREES.fetch_add(1, Relaxed).is_multiple_of(FREES_PER_COOLING) {
+            cool_oldest(1);
+        }
     }
+}
+
+/// Drops the buffers of a freed graph if more than `spared` have them, and returns whether it did.
+fn cool_oldest(spared: usize) -> bool {
+    let mut pool = lock(&POOL);
+    let Some(handle) = (pool[0].len() > spared).then(|| pool[0].remove(0)) else { return false };
+    // SAFETY: this thread has taken the handle from the pool.
+    let graph = unsafe { (*handle.graph.get()).take() };
+    _ = pool[1].try_push(handle);
+    drop(pool);
+    graph.is_some()
 }
 
 impl Drop for Turn {
@@ -100,7 +118,7 @@ pub(super) unsafe fn add_node(graph: *mut dy_graph, body: impl FnOnce(&mut Graph
 
 #[cold]
 fn refuse(turn: &mut Turn, error: Error) -> Expr {
-    turn.graph().map_or(Expr::NO_GRAPH, |graph| graph.nodes.refuse(error))
+    turn.graph().map_or(Expr::NO_GRAPH, |graph| graph.refuse(error))
 }
 
 /// For any other export on a graph.
@@ -145,6 +163,12 @@ pub extern "C" fn dy_graph_new() -> *mut dy_graph {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_graph_free(graph: *mut dy_graph) {
     or_default(|| close(graph));
+}
+
+/// Gives the system back the memory that freed graphs keep for the next ones. Call it before a long pause.
+#[unsafe(no_mangle)]
+pub extern "C" fn dy_release_memory() {
+    or_default(|| done(while cool_oldest(0) {}));
 }
 
 /// Drops every node and checkpoint. Expressions from before become stale.

@@ -1481,6 +1481,12 @@ func GraphFree(graph *Graph) {
 	C.dy_graph_free((*C.dy_graph)(unsafe.Pointer(graph)))
 }
 
+// ReleaseMemory calls dy_release_memory. Gives the system back the memory that freed graphs keep for the next
+// ones. Call it before a long pause.
+func ReleaseMemory() {
+	C.dy_release_memory()
+}
+
 // GraphClear calls dy_graph_clear. Drops every node and checkpoint. Expressions from before become stale.
 func GraphClear(graph *Graph) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_graph_clear((*C.dy_graph)(unsafe.Pointer(graph)))))
@@ -2875,7 +2881,7 @@ func TrainerLoadBytes(trainer *Trainer, data unsafe.Pointer, size uint) *Error {
 }
 
 // TrainerLoadStream calls dy_trainer_load_stream. The same from a stream that may go on. If no call of read gives
-// more than a line, nothing past the state is taken. read must not use the trainer.
+// more than a line, nothing past the state is taken. Calls on the trainer from read are refused.
 func TrainerLoadStream(trainer *Trainer, read Read, context unsafe.Pointer) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_trainer_load_stream((*C.dy_trainer)(unsafe.Pointer(trainer)), C.dy_read(read), context)))
 }

@@ -851,6 +851,10 @@ dy_graph_new() =
 dy_graph_free(graph) =
     @ccall gc_safe=true library.dy_graph_free(graph::Ptr{dy_graph})::Cvoid
 
+"Gives the system back the memory that freed graphs keep for the next ones. Call it before a long pause."
+dy_release_memory() =
+    @ccall gc_safe=true library.dy_release_memory()::Cvoid
+
 "Drops every node and checkpoint. Expressions from before become stale."
 dy_graph_clear(graph) =
     @ccall gc_safe=true library.dy_graph_clear(graph::Ptr{dy_graph})::Ptr{dy_error}
@@ -2018,7 +2022,7 @@ dy_trainer_load_bytes(trainer, data, size) =
 
 """
 The same from a stream that may go on. If no call of `read` gives more than a line, nothing past the state is taken.
-`read` must not use the trainer.
+Calls on the trainer from `read` are refused.
 """
 dy_trainer_load_stream(trainer, read, context) =
     @ccall gc_safe=true library.dy_trainer_load_stream(trainer::Ptr{dy_trainer}, read::dy_read, context::Ptr{Cvoid})::Ptr{dy_error}
