@@ -176,6 +176,62 @@ static void two_threads() {
   CHECK_NEAR({theirs, ours, as_scalar(cg.forward(two))}, {6, 2, 2});
 }
 
+// Runs `work` on this thread and another.
+template <class Work>
+static void on_two_threads(Work work) {
+  std::thread other(work);
+  work();
+  other.join();
+}
+
+static void threads_share_a_model() {
+  ParameterCollection model;
+  Parameter w = model.add_parameters({1, 2}, ParameterInitConst(1));
+  const LookupParameter table = model.add_lookup_parameters(3, {2}, ParameterInitConst(2));
+  std::atomic<int> right{0};
+  on_two_threads([&] {
+    for (int round = 0; round < 100; ++round) {
+      ComputationGraph cg;
+      const Expression loss = parameter(cg, w) * lookup(cg, table, round % 3);
+      right += as_scalar(cg.forward(loss)) == 4;
+      cg.backward(loss);
+    }
+  });
+  CHECK_EQUAL(right.load(), 200);
+  CHECK_NEAR(as_vector(*w.gradients()), {400, 400});
+}
+
+static void threads_that_share_a_graph_get_the_value_or_an_error() {
+  ComputationGraph cg;
+  std::vector<Expression> values;
+  for (int value = 0; value < 2000; ++value) values.push_back(input(cg, static_cast<float>(value)));
+  std::atomic<size_t> next{0}, wrong{0};
+  on_two_threads([&] {
+    for (size_t at = next++; at < values.size(); at = next++) {
+      try {
+        wrong += as_scalar(values[at].value()) != at;
+      } catch (const std::runtime_error& error) {
+        wrong += !std::strstr(error.what(), "in use by another call");
+      }
+    }
+  });
+  CHECK_EQUAL(wrong.load(), 0u);
+}
+
+static void the_profiling_flag_times_every_graph() {
+  profiling_flag = 1;
+  for (int graph = 0; graph < 3; ++graph) {
+    ComputationGraph cg;
+    cg.forward(erf(input(cg, 1.f)));
+  }
+  profiling_flag = 0;
+  const std::string report = check::printed(std::cerr, dynet_rs::print_profile);
+  std::istringstream row(report.substr(report.find("\nerf")));
+  std::string operation, pass, nodes;
+  row >> operation >> pass >> nodes;
+  CHECK_EQUAL(pass + ' ' + nodes, "forward 3");
+}
+
 int main() {
   pointers_are_read_at_each_evaluation();
   reverted_pointers_are_forgotten();
@@ -187,5 +243,8 @@ int main() {
   validity_restricted();
   validity_misses_gradient();
   two_threads();
+  threads_share_a_model();
+  threads_that_share_a_graph_get_the_value_or_an_error();
+  the_profiling_flag_times_every_graph();
   return check::status();
 }

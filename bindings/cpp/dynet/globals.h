@@ -14,8 +14,9 @@ DYNET_RS_GLOBAL std::mt19937* rndeng = nullptr;
 DYNET_RS_GLOBAL Device* default_device = nullptr;
 
 DYNET_RS_GLOBAL float default_weight_decay_lambda = 0;
-// These two record the flags and change nothing: batching is always on.
+// It changes nothing: batching is always on.
 DYNET_RS_GLOBAL int autobatch_flag = 0;
+// While it is not 0, new graphs join the profile that is printed when the program ends.
 DYNET_RS_GLOBAL int profiling_flag = 0;
 
 }  // namespace dynet

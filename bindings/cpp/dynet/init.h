@@ -139,7 +139,6 @@ inline void initialize(DynetParams& params) {
 
   while (params.random_seed == 0) params.random_seed = std::random_device()();
   std::cerr << "[dynet] random seed: " << params.random_seed << '\n';
-  if (params.profiling) std::cerr << "[dynet] --dynet-profiling has no effect: use a profiler such as perf\n";
   dy_set_shared_parameters(params.shared_parameters);
   reset_rng(params.random_seed);
   default_weight_decay_lambda = params.weight_decay;

@@ -47,10 +47,12 @@ macro_rules! freed_by {
 }
 
 freed_by!(
+    dy_bytes: dy_bytes_free,
     dy_graph: dy_graph_free,
     dy_loader: dy_loader_free,
     dy_model: dy_model_free,
     dy_param: dy_param_free,
+    dy_profile: dy_profile_free,
     dy_saver: dy_saver_free,
     dy_softmax_layer: dy_softmax_layer_free,
     dy_trainer: dy_trainer_free

@@ -10,7 +10,8 @@ use crate::define::{DYNET_C_BOOL, DYNET_C_STATUS};
 use crate::dim::dynetDim;
 use crate::engine::{Owned, accepted, check, fetch};
 use crate::handles::{Lent, change, create, delete, get, lock, object};
-use crate::printing::{Dump, print_graphviz};
+use crate::printing::{Dump, print_text};
+use crate::profile;
 use crate::status::{Result, ensure, status};
 use crate::sys::*;
 use crate::tensor::{Source, dynetTensor, dynetTensor_t};
@@ -86,6 +87,7 @@ impl dynetComputationGraph {
         if engine.raw().is_null() {
             return fetch(|info| dy_build_info(info)).and(Err("out of memory".into()));
         }
+        profile::attach(engine.raw())?;
         Ok(Self(Arc::new(Graph { engine, loans: Mutex::default() })))
     }
 
@@ -226,7 +228,7 @@ pub unsafe extern "C" fn dynetBackwardExprOnComputationGraph(
 /// Prints the graph to standard error in Graphviz's language. An operation may take several nodes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynetPrintComputationGraphViz(cg: *const dynetComputationGraph_t) -> DYNET_C_STATUS {
-    status(|| print_graphviz(get(cg)?.raw()))
+    status(|| get(cg).and_then(|graph| print_text(|text| dy_graph_to_graphviz(graph.raw(), text))))
 }
 
 /// Writes each node to a file, or to standard output if the name is empty.

@@ -55,7 +55,7 @@ unsafe fn initialize(params: dynetDynetParams) -> Result<()> {
     let seed = if params.seed == 0 { (RandomState::new().hash_one(()) as u32).max(1) } else { params.seed };
     print_error(&format!("[dynet] random seed: {seed}\n"));
     if params.is_profiling {
-        print_error("[dynet] --dynet-profiling has no effect: use a profiler such as perf\n");
+        crate::profile::start()?;
     }
     dy_set_shared_parameters(params.is_shared);
     dy_set_seed(seed.into());
@@ -106,7 +106,7 @@ pub extern "C" fn dynetSetDynetParamsAutobatch(params: *mut dynetDynetParams_t, 
     set(params, |_| _ = autobatch)
 }
 
-/// Asks for profiling, which only prints that there is none.
+/// Asks for one profile of all graphs, which is printed when the program ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn dynetSetDynetParamsProfiling(params: *mut dynetDynetParams_t, profiling: i32) -> DYNET_C_STATUS {
     set(params, |params| params.is_profiling = profiling != 0)

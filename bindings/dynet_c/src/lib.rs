@@ -20,6 +20,7 @@ mod io;
 mod model;
 mod param_init;
 mod printing;
+mod profile;
 mod rnn_builder;
 mod softmax_builder;
 mod status;

@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 
 use crate::arguments::{filled, list};
 use crate::dim::dynetDim;
-use crate::engine::{accepted, check, fetch};
+use crate::engine::{Owned, accepted, check, fetch};
 use crate::status::{Error, Result};
 use crate::sys::*;
 
@@ -54,20 +54,10 @@ unsafe fn nodes(graph: *mut dy_graph) -> impl Iterator<Item = Result<(dy_expr, d
     })
 }
 
-pub(crate) unsafe fn print_graphviz(graph: *mut dy_graph) -> Result<()> {
-    print_error("digraph G {\n  rankdir=LR;\n");
-    for node in nodes(graph) {
-        let (node, dim) = node?;
-        let info = fetch(|info| dy_expr_info(graph, node, ptr::null_mut(), 0, info))?;
-        let mut args = filled(0, info.arg_count)?;
-        fetch(|info| dy_expr_info(graph, node, args.as_mut_ptr(), args.len(), info))?;
-        let operation = String::from_utf8_lossy(list(info.operation.cast(), info.operation_size)?);
-        let names = args.iter().map(|&arg| format!("v{}", arg as u32)).collect::<Vec<_>>().join(", ");
-        let id = node as u32;
-        print_error(&format!("  N{id} [label=\"v{id} = {operation}({names}) {dim}\"];\n"));
-        args.iter().for_each(|&arg| print_error(&format!("  N{} -> N{id};\n", arg as u32)));
-    }
-    Ok(print_error("}\n"))
+/// Prints the text that `call` gives.
+pub(crate) unsafe fn print_text(call: impl FnOnce(*mut *mut dy_bytes) -> *mut dy_error) -> Result<()> {
+    let text = Owned::fetch(call)?;
+    Ok(print_error(&String::from_utf8_lossy(list(dy_bytes_data(text.raw()).cast(), dy_bytes_size(text.raw()))?)))
 }
 
 /// What a dump shows of each node.

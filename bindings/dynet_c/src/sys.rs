@@ -38,6 +38,9 @@ pub const DY_UNIDIRECTIONAL_TREE: i32 = 1;
 pub const DY_BIDIRECTIONAL_TREE: i32 = 2;
 
 #[repr(C)]
+pub struct dy_bytes([u8; 0]);
+
+#[repr(C)]
 pub struct dy_error([u8; 0]);
 
 #[repr(C)]
@@ -51,6 +54,9 @@ pub struct dy_model([u8; 0]);
 
 #[repr(C)]
 pub struct dy_param([u8; 0]);
+
+#[repr(C)]
+pub struct dy_profile([u8; 0]);
 
 #[repr(C)]
 pub struct dy_saver([u8; 0]);
@@ -67,16 +73,6 @@ pub struct dy_shape {
     pub dims: [u32; DY_MAX_RANK],
     pub rank: u32,
     pub batch: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct dy_node_info {
-    pub operation: *const c_char,
-    pub operation_size: usize,
-    pub arg_count: usize,
-    pub is_inner: bool,
-    pub feeds_model: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -167,6 +163,9 @@ unsafe extern "C" {
     pub fn dy_build_info(text: *mut *const c_char) -> *mut dy_error;
     pub fn dy_default_device(name: *mut *const c_char) -> *mut dy_error;
     pub fn dy_set_default_device(name: *const c_char) -> *mut dy_error;
+    pub fn dy_bytes_data(bytes: *const dy_bytes) -> *const c_char;
+    pub fn dy_bytes_free(bytes: *mut dy_bytes);
+    pub fn dy_bytes_size(bytes: *const dy_bytes) -> usize;
     pub fn dy_cdiv(graph: *mut dy_graph, x: dy_expr, y: dy_expr) -> dy_expr;
     pub fn dy_ceil(graph: *mut dy_graph, x: dy_expr, straight_through: bool) -> dy_expr;
     pub fn dy_circ_conv(graph: *mut dy_graph, u: dy_expr, v: dy_expr) -> dy_expr;
@@ -206,13 +205,6 @@ unsafe extern "C" {
     pub fn dy_error_message(error: *const dy_error) -> *const c_char;
     pub fn dy_exp(graph: *mut dy_graph, x: dy_expr) -> dy_expr;
     pub fn dy_expr_error(graph: *mut dy_graph, expr: dy_expr) -> *mut dy_error;
-    pub fn dy_expr_info(
-        graph: *mut dy_graph,
-        expr: dy_expr,
-        args: *mut dy_expr,
-        capacity: usize,
-        info: *mut dy_node_info,
-    ) -> *mut dy_error;
     pub fn dy_expr_shape(graph: *mut dy_graph, expr: dy_expr, shape: *mut dy_shape) -> *mut dy_error;
     pub fn dy_filter1d_narrow(graph: *mut dy_graph, x: dy_expr, filter: dy_expr) -> dy_expr;
     pub fn dy_flip_gradient(graph: *mut dy_graph, x: dy_expr) -> dy_expr;
@@ -227,6 +219,8 @@ unsafe extern "C" {
     pub fn dy_graph_new() -> *mut dy_graph;
     pub fn dy_graph_node_count(graph: *mut dy_graph) -> usize;
     pub fn dy_graph_revert(graph: *mut dy_graph) -> *mut dy_error;
+    pub fn dy_graph_set_profile(graph: *mut dy_graph, profile: *const dy_profile) -> *mut dy_error;
+    pub fn dy_graph_to_graphviz(graph: *mut dy_graph, text: *mut *mut dy_bytes) -> *mut dy_error;
     pub fn dy_hinge(graph: *mut dy_graph, x: dy_expr, answers: *const u32, count: usize, margin: f32) -> dy_expr;
     pub fn dy_hinge_dim(
         graph: *mut dy_graph,
@@ -374,6 +368,9 @@ unsafe extern "C" {
     pub fn dy_pickneglogsoftmax_batch(graph: *mut dy_graph, x: dy_expr, indices: *const u32, count: usize) -> dy_expr;
     pub fn dy_poisson_loss(graph: *mut dy_graph, x: dy_expr, counts: *const u32, count: usize) -> dy_expr;
     pub fn dy_pow(graph: *mut dy_graph, x: dy_expr, y: dy_expr) -> dy_expr;
+    pub fn dy_profile_free(profile: *mut dy_profile);
+    pub fn dy_profile_new(max_events: usize, profile: *mut *mut dy_profile) -> *mut dy_error;
+    pub fn dy_profile_report(profile: *const dy_profile, text: *mut *mut dy_bytes) -> *mut dy_error;
     pub fn dy_random_bernoulli(graph: *mut dy_graph, shape: *const dy_shape, p: f32, scale: f32) -> dy_expr;
     pub fn dy_random_gumbel(graph: *mut dy_graph, shape: *const dy_shape, location: f32, scale: f32) -> dy_expr;
     pub fn dy_random_normal(graph: *mut dy_graph, shape: *const dy_shape, mean: f32, deviation: f32) -> dy_expr;

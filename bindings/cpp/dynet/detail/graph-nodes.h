@@ -64,6 +64,7 @@ class NodeCallbacks {
 inline size_t NodeList::size() const { return dy_graph_node_count(graph_.handle()); }
 
 inline dynet::Node* NodeList::operator[](size_t position) const {
+  const Turn turn(graph_.is_busy_);
   const auto users = users_.find(position);
   if (users != users_.end()) return users->second;
   const dy_expr expr = graph_.expr_at(static_cast<dynet::VariableIndex>(std::min<size_t>(position, UINT_MAX)));
@@ -74,6 +75,7 @@ inline dynet::Node* NodeList::operator[](size_t position) const {
 }
 
 inline const std::vector<dynet::VariableIndex>& ParameterNodeList::list() const {
+  const Turn turn(graph_.is_busy_);
   for (const size_t count = graph_.nodes.size(); seen_ < count; ++seen_)
     if (get<dy_node_info>(dy_expr_info, graph_.handle(), graph_.expr_at(seen_), nullptr, 0u).feeds_model)
       list_.push_back(seen_);
@@ -95,10 +97,14 @@ inline VariableIndex ComputationGraph::add_node(std::unique_ptr<Node> node) {
   node->set_cg(this);
   node->dim = node->dim_forward(dims);
   const dy_custom_node callbacks = dynet_rs::NodeCallbacks::of(*node);
-  Node* const adopted = node.release();
-  const Dim dim = adopted->dim;
-  const dy_expr expr = dy_custom(handle(), &callbacks, args.data(), args.size(), dynet_rs::to_c(dim));
-  if (!(expr & DY_EXPR_REFUSED)) nodes.add(static_cast<VariableIndex>(expr), adopted);
+  const Dim dim = node->dim;
+  dy_expr expr;
+  {
+    const dynet_rs::Turn turn(is_busy_);
+    Node* const adopted = node.release();
+    expr = dy_custom(handle(), &callbacks, args.data(), args.size(), dynet_rs::to_c(dim));
+    if (!(expr & DY_EXPR_REFUSED)) nodes.add(static_cast<VariableIndex>(expr), adopted);
+  }
   return dynet_rs::wrap(*this, expr).i;
 }
 

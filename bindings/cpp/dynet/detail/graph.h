@@ -3,6 +3,7 @@
 #define DYNET_RS_GRAPH_H_
 
 #include "dynet/detail/node-list.h"
+#include "dynet/detail/profile.h"
 #include "dynet/detail/sources.h"
 #include "dynet/model.h"
 
@@ -19,6 +20,20 @@ inline Census& census() {
   return counts;
 }
 
+// The sole right to what a graph keeps in C++. The library guards the rest in the same way.
+class Turn {
+ public:
+  explicit Turn(std::atomic<bool>& is_busy) : is_busy_(is_busy) {
+    if (is_busy.exchange(true, std::memory_order_acquire))
+      throw std::runtime_error("the graph is in use by another call");
+  }
+  Turn(const Turn&) = delete;
+  ~Turn() { is_busy_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& is_busy_;
+};
+
 // Frees what users' nodes took from the device's pools, unless more graphs than `expected` are alive to need it.
 inline void free_pools(int expected) {
   for (auto pool : {dynet::DeviceMempool::FXS, dynet::DeviceMempool::DEDFS, dynet::DeviceMempool::SCS})
@@ -34,9 +49,10 @@ struct Expression;
 inline int get_number_of_active_graphs() { return dynet_rs::census().alive; }
 inline unsigned get_current_graph_id() { return dynet_rs::census().latest_id; }
 
-// Any number may be alive. Any thread may use one, but one thread at a time.
+// Any number may be alive. Any thread may use one, but a second call at the same time throws.
 struct ComputationGraph {
   ComputationGraph() : handle_(dynet_rs::new_graph()) {
+    if (profiling_flag) dynet_rs::check(dy_graph_set_profile(handle(), dynet_rs::profile_of_program()));
     start();
     ++dynet_rs::census().alive;
   }
@@ -108,11 +124,13 @@ struct ComputationGraph {
   Dim& get_dimension(VariableIndex node) const { return keep_dimension(node, shape_of(expr_at(node))); }
 
   void invalidate() {
+    const dynet_rs::Turn turn(is_busy_);
     dynet_rs::check(dy_invalidate(handle()));
     sources_.read_again();
   }
 
   void clear() {
+    const dynet_rs::Turn turn(is_busy_);
     dynet_rs::check(dy_graph_clear(handle()));
     truncate(0);
     start();
@@ -122,6 +140,7 @@ struct ComputationGraph {
   void checkpoint() { dynet_rs::check(dy_graph_checkpoint(handle())); }
 
   void revert() {
+    const dynet_rs::Turn turn(is_busy_);
     dynet_rs::check(dy_graph_revert(handle()));
     truncate(nodes.size());
   }
@@ -153,15 +172,24 @@ struct ComputationGraph {
     return expr;
   }
 
-  void add_source(dy_expr expr, const dynet_rs::Source& source) { sources_.add(expr, source); }
+  void add_source(dy_expr expr, const dynet_rs::Source& source) {
+    const dynet_rs::Turn turn(is_busy_);
+    sources_.add(expr, source);
+  }
 
   void on_new_node(dy_expr expr) {
     if (is_immediate_) evaluate_at_once(expr);
   }
 
-  Dim& keep_dimension(VariableIndex node, const Dim& shape) const { return values_[node].d = shape; }
+  Dim& keep_dimension(VariableIndex node, const Dim& shape) const {
+    const dynet_rs::Turn turn(is_busy_);
+    return values_[node].d = shape;
+  }
 
  private:
+  friend class dynet_rs::NodeList;
+  friend class dynet_rs::ParameterNodeList;
+
   void start() { dynet_rs::census().latest_id = id_ = dynet_rs::get<uint32_t>(dy_graph_stamp, handle()); }
 
   void truncate(size_t node_count) {
@@ -187,6 +215,7 @@ struct ComputationGraph {
   }
 
   const Tensor& evaluate(dy_expr expr) {
+    const dynet_rs::Turn turn(is_busy_);
     const Dim shape = shape_of(expr);
     const float* values = nullptr;
     sources_.evaluate(handle(), expr,
@@ -207,12 +236,14 @@ struct ComputationGraph {
   }
 
   void differentiate(dy_expr loss) {
+    const dynet_rs::Turn turn(is_busy_);
     dynet_rs::check(dy_expr_error(handle(), loss));
     sources_.evaluate(handle(), loss, dy_backward);
     if (is_immediate_ && is_checked_) dynet_rs::check(dy_check_gradients(handle()));
   }
 
   const Tensor& gradient_of(dy_expr expr) {
+    const dynet_rs::Turn turn(is_busy_);
     const Dim shape = shape_of(expr);
     Tensor& gradient = gradients_[static_cast<VariableIndex>(expr)];
     if (!gradient.v || gradient.d != shape) gradient = dynet_rs::new_tensor(shape, DeviceMempool::DEDFS);
@@ -221,6 +252,7 @@ struct ComputationGraph {
   }
 
   dynet_rs::Owned<dy_graph> handle_;
+  mutable std::atomic<bool> is_busy_{false};
   unsigned id_ = 0;
   bool is_immediate_ = false, is_checked_ = false;
   dynet_rs::Sources sources_;

@@ -28,7 +28,7 @@ DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsWeightDecay(dynetDynetParams_t *pa
 // Has no effect: batching is always on.
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsAutobatch(dynetDynetParams_t *params, int32_t autobatch);
 
-// Asks for profiling, which only prints that there is none.
+// Asks for one profile of all graphs, which is printed when the program ends.
 DYNET_C_API DYNET_C_STATUS dynetSetDynetParamsProfiling(dynetDynetParams_t *params, int32_t profiling);
 
 // Asks for weights and gradients that a forked process shares, which must be on the CPU.
