@@ -106,3 +106,4 @@ include bindings/dynet_c/rules.mk
 include bindings/cpp/rules.mk
 include bindings/rules.mk
 include kernels/rules.mk
+include tests/fuzz/rules.mk
