@@ -98,7 +98,7 @@ fn random_graphs_give_the_same_results_planned_as_node_by_node_on_the_cpu() {
         let device = devices[seed as usize / 3 % devices.len()];
         let planned =
             run_random_graph(seed, device, if seed % 4 == 1 { Mode::Inference } else { Mode::Planned }).unwrap();
-        let cpu = if device.position() == 0 { device } else { Device::cpu().unwrap() };
+        let cpu = if device.is_gpu() { Device::cpu().unwrap() } else { device };
         let literal = run_random_graph(seed, cpu, Mode::Literal).unwrap();
         for (position, (planned, literal)) in planned.iter().zip(&literal).enumerate() {
             let scale = literal.iter().fold(1.0f32, |scale, value| scale.max(value.abs()));

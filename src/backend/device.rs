@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 /// Where values live and arithmetic runs.
 #[derive(Clone, Copy)]
-pub struct Device(pub(crate) &'static dyn Backend);
+pub struct Device(pub(crate) &'static dyn Backend, usize);
 
 static DEFAULT: RwLock<Option<Device>> = RwLock::new(None);
 
@@ -16,18 +16,20 @@ impl Device {
     /// The CPU, with its best instruction set. The environment variables `DYNET_ISA` and `DYNET_PRODUCTS`
     /// override the choice; a value that this build or processor cannot honour is an error.
     pub fn cpu() -> Result<Self> {
-        cpu::chosen().map(|cpu| Self(cpu))
+        cpu::chosen().map(|cpu| Self(cpu, 0))
     }
 
     /// The CPU once for each instruction set that it has, best first. They share memory, so a graph on one
     /// can use a model on another.
     pub fn cpu_variants() -> Result<Vec<Self>> {
-        Ok(cpu::variants()?.iter().map(|cpu| Self(cpu)).collect())
+        Ok(cpu::variants()?.iter().map(|cpu| Self(cpu, 0)).collect())
     }
 
     /// A GPU, by CUDA's number for it. Its first use on a machine compiles the kernels, which takes seconds.
     pub fn gpu(number: usize) -> Result<Self> {
-        cuda::open(number).map(|gpu| Self(gpu)).map_err(|error| error.during(name_of(Some(number))).settle())
+        cuda::open(number)
+            .map(|gpu| Self(gpu, number + 1))
+            .map_err(|error| error.during(name_of(Some(number))).settle())
     }
 
     /// `CPU`, and then `GPU:0` and so on. It starts none of them.
@@ -65,13 +67,20 @@ impl Device {
     }
 
     /// Its place among `names`. Devices with the same position share their memory.
+    #[inline]
     pub fn position(self) -> usize {
-        self.0.gpu().map_or(0, |number| number + 1)
+        self.1
+    }
+
+    /// Whether its memory is not the host's.
+    #[inline]
+    pub fn is_gpu(self) -> bool {
+        self.1 > 0
     }
 
     /// `CPU` or `GPU:N`.
     pub fn name(self) -> String {
-        name_of(self.0.gpu())
+        name_of(self.1.checked_sub(1))
     }
 }
 

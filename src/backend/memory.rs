@@ -53,7 +53,7 @@ impl Buffer {
     /// Two buffers that a forked process shares.
     pub fn shared_pair(device: Device, len: usize) -> Result<[Self; 2]> {
         ensure!(
-            device.0.gpu().is_none(),
+            !device.is_gpu(),
             "forked processes can share parameters on the CPU only, not on {device}: turn shared parameters off"
         );
         let step = len.next_multiple_of(LINE);
@@ -217,7 +217,7 @@ impl Arena {
             return;
         }
         // In one chunk, a GPU finds batches where cuBLAS can read them, and can tell which work is independent.
-        if self.device.0.gpu().is_some() && (is_scattered || self.chunks[0].buffer.len > MAX_KEPT) {
+        if self.device.is_gpu() && (is_scattered || self.chunks[0].buffer.len > MAX_KEPT) {
             self.expected = used + used / 2;
             self.chunks.clear();
         }

@@ -38,11 +38,6 @@ use crate::error::Result;
 /// The unsafe methods share one contract: every address and length that they are given, directly or in a table,
 /// lies in a live allocation of this device, and no other thread writes what they read or touches what they write.
 pub(crate) trait Backend: Sync + fmt::Display {
-    /// Its number, if it is a GPU.
-    fn gpu(&self) -> Option<usize> {
-        None
-    }
-
     /// Memory for `len` floats, aligned to 64 bytes and holding zeros.
     fn allocate(&self, len: usize) -> Result<Addr>;
 

@@ -27,7 +27,7 @@ impl SentInputs {
     }
 
     pub fn takes(&self, device: Device, len: usize) -> bool {
-        len >= MIN_LEN && device.position() > 0 && self.are_on(device)
+        len >= MIN_LEN && device.is_gpu() && self.are_on(device)
     }
 
     /// Sends the values of the newest node, and returns their number in the list.

@@ -53,7 +53,7 @@ impl Graph {
     pub(crate) fn value_pointer(&mut self, expr: Expr) -> Result<*mut f32> {
         self.run("value", expr, |engine, graph, node, _| {
             engine.evaluate(graph, node)?;
-            if engine.device.0.gpu().is_some() {
+            if engine.device.is_gpu() {
                 return engine.mirror(graph, node);
             }
             engine.dense_value(graph, node).map(|at| engine.device.0.host_pointer(at).unwrap_or_default())

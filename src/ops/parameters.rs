@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxBuildHasher;
 
 use super::{Batch, Builder, Indices, Lineage, Of, Operation};
-use crate::backend::{Addr, Block, Command, Table, Target};
+use crate::backend::{Addr, Block, Command, Device, Table, Target};
 use crate::error::{Error, Result};
 use crate::fallible::TryGrow;
 use crate::graph::Expr;
@@ -62,11 +62,11 @@ impl Builder {
         self.node_of_shape(Lookup { slot, learns }, &[], numbers, &shape)
     }
 
+    #[inline]
     pub(crate) fn check_device(&self, parameter: &Parameter) -> Result<()> {
-        let (theirs, name) = (parameter.0.store.device, parameter.name());
+        let theirs = parameter.0.store.device;
         let Some(ours) = self.device.filter(|ours| ours.position() != theirs.position()) else { return Ok(()) };
-        let (theirs, ours) = (theirs.name(), ours.name());
-        Err(Error::invalid(format_args!("{name} is on {theirs} but the graph is on {ours}: see to_device")))
+        Err(misplaced(parameter, ours))
     }
 
     #[inline]
@@ -84,6 +84,12 @@ impl Builder {
         self.slot_ids.insert_unique(hash(parameter), slot, |&slot| hash(&slots[slot as usize]));
         Ok(slot)
     }
+}
+
+#[cold]
+fn misplaced(parameter: &Parameter, graphs: Device) -> Error {
+    let (name, theirs, ours) = (parameter.name(), parameter.0.store.device.name(), graphs.name());
+    Error::invalid(format_args!("{name} is on {theirs} but the graph is on {ours}: see to_device"))
 }
 
 impl Lookup {

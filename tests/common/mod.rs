@@ -7,7 +7,7 @@ use dynet_rs::{Device, Expr, Graph, Init, Model, Parameter, Shape};
 /// The GPU that `DYNET_DEVICES` names, or else the CPU with each of its instruction sets.
 pub fn devices() -> Vec<Device> {
     let default = Device::by_default().unwrap();
-    if default.position() > 0 { vec![default] } else { Device::cpu_variants().unwrap() }
+    if default.is_gpu() { vec![default] } else { Device::cpu_variants().unwrap() }
 }
 
 /// Reads DyNet's notation without its braces: `3,4` or `3,4X2`.

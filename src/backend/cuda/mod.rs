@@ -119,7 +119,7 @@ impl Gpu {
     }
 
     fn with_scratch<R>(&self, work: impl FnOnce(&mut Arena) -> Result<R>) -> Result<R> {
-        let (device, mut scratch) = (Device(open(self.number)?), lock(&self.scratch));
+        let (device, mut scratch) = (Device::gpu(self.number)?, lock(&self.scratch));
         let scratch = scratch.get_or_insert_with(|| Arena::new(device));
         scratch.reset();
         work(scratch)
@@ -154,10 +154,6 @@ impl Queue {
 }
 
 impl Backend for Gpu {
-    fn gpu(&self) -> Option<usize> {
-        Some(self.number)
-    }
-
     fn allocate(&self, len: usize) -> Result<Addr> {
         self.driver.allocate(len.max(1).checked_mul(size_of::<f32>()).ok_or(Error::OUT_OF_MEMORY)?)
     }

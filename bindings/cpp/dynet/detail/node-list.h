@@ -11,6 +11,9 @@ template <class Item>
 class NodeTable {
  public:
   Item& operator[](size_t node) {
+    // Most graphs are asked for one value, which then costs no allocation.
+    if (first_node_ == SIZE_MAX) first_node_ = node;
+    if (node == first_node_) return first_;
     if (node / kPage >= pages_.size()) pages_.resize(node / kPage + 1);
     std::unique_ptr<Item[]>& page = pages_[node / kPage];
     if (!page) page.reset(new Item[kPage]);
@@ -19,6 +22,8 @@ class NodeTable {
 
  private:
   static constexpr size_t kPage = 8;
+  size_t first_node_ = SIZE_MAX;
+  Item first_;
   std::vector<std::unique_ptr<Item[]>> pages_;
 };
 

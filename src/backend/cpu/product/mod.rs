@@ -201,6 +201,11 @@ impl Products {
             return;
         }
         let Matrix { at, rows, cols } = sum.target;
+        if let ([left], [right]) = (operands.table(sum.left), operands.table(sum.right))
+            && rows * cols <= narrow::MAX_OUTER_PRODUCT
+        {
+            return narrow::outer_product(simd, sum.target, sum.accumulate, *left, *right);
+        }
         let (left, right) = (Left::Gathered(operands.table(sum.left)), Right::Rows(operands.table(sum.right)));
         let outputs = Outputs::Dense { at, accumulate: sum.accumulate };
         let (depth, job) = (sum.left.len(), Job { left, right, outputs, rows, depth: sum.left.len(), cols });

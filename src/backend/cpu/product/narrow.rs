@@ -3,13 +3,26 @@
 use std::ops::Range;
 
 use super::Columns;
-use crate::backend::Matrix;
 use crate::backend::cpu::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::rule::Real;
+use crate::backend::{Addr, Matrix};
 
 pub const MAX_COLUMNS: usize = 2;
 /// The most rows whose sums are kept at once, in the first-level cache.
 const BLOCK: usize = 2048;
+/// A larger outer product may be worth sharing between threads.
+pub const MAX_OUTER_PRODUCT: usize = 32 << 10;
+
+/// One column times one row, for which packing would cost more than the arithmetic.
+pub unsafe fn outer_product<S: Simd>(simd: S, target: Matrix, accumulate: bool, left: Addr, right: Addr) {
+    vectorized!(simd, {
+        let run = Run::new(simd, target.rows);
+        for column in 0..target.cols {
+            let (to, factor) = (target.at.plus(column * target.rows).ptr(), simd.splat(*right.plus(column).ptr()));
+            for_chunks!(chunk in run => { chunk.write(to, accumulate, chunk.load(left.ptr()) * factor) });
+        }
+    });
+}
 
 /// Computes some rows of the product. `sums` has room for `BLOCK` values a column.
 #[inline(always)]
