@@ -97,6 +97,25 @@ pub fn exp_by_scaling<S: Simd>(x: Vector<S>, exp_of_small: impl Fn(Vector<S>) ->
     None
 }
 
+/// Stores fewer than all of a vector of 8 lanes.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub unsafe fn store_first<S: Simd>(value: Vector<S>, mut to: *mut f32, len: usize) {
+    let value: __m256 = transmute_copy(&value);
+    let mut rest = _mm256_castps256_ps128(value);
+    if len & 4 != 0 {
+        _mm_storeu_ps(to, rest);
+        (rest, to) = (_mm256_extractf128_ps::<1>(value), to.add(4));
+    }
+    if len & 2 != 0 {
+        _mm_storeu_si64(to.cast(), _mm_castps_si128(rest));
+        (rest, to) = (_mm_movehl_ps(rest, rest), to.add(2));
+    }
+    if len & 1 != 0 {
+        _mm_store_ss(to, rest);
+    }
+}
+
 /// Stores a vector that is unlikely to be read, past the caches. `to` is aligned to it. Call `end_streaming` after.
 #[inline(always)]
 pub unsafe fn stream<S: Simd>(value: Vector<S>, to: *mut f32) {

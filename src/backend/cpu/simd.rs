@@ -319,7 +319,7 @@ impl<S: Simd> Run<S> {
 
     #[inline(always)]
     pub fn whole(self, vector: usize) -> Chunk<S> {
-        Chunk { simd: self.simd, offset: vector * S::LANES, mask: None }
+        Chunk { simd: self.simd, offset: vector * S::LANES, len: S::LANES, mask: None }
     }
 
     #[inline(always)]
@@ -334,7 +334,7 @@ impl<S: Simd> Run<S> {
     /// All of a run that is shorter than a vector.
     #[inline(always)]
     pub fn partial(self) -> Chunk<S> {
-        Chunk { simd: self.simd, offset: 0, mask: Some(self.rest) }
+        Chunk { simd: self.simd, offset: 0, len: self.len % S::LANES, mask: Some(self.rest) }
     }
 }
 
@@ -343,6 +343,7 @@ impl<S: Simd> Run<S> {
 pub struct Chunk<S: Simd> {
     simd: S,
     pub offset: usize,
+    len: usize,
     mask: Option<S::M32>,
 }
 
@@ -366,6 +367,9 @@ impl<S: Simd> Chunk<S> {
     pub unsafe fn store(self, run: *mut f32, value: Vector<S>) {
         match self.mask {
             None => value.store(run.add(self.offset)),
+            // AMD's processors take some 40 micro-operations over AVX2's masked store.
+            #[cfg(target_arch = "x86_64")]
+            Some(_) if S::LANES == 8 => super::intrinsics::store_first(value, run.add(self.offset), self.len),
             Some(mask) => self.simd.f32().store_ptr_mask(value.0, run.add(self.offset), mask),
         }
     }
