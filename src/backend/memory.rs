@@ -14,6 +14,8 @@ const MIN_CHUNK: usize = if cfg!(asan) { 1 << 12 } else { 1 << 19 };
 const MAX_CHUNK: usize = 1 << 24;
 /// The most floats that an arena keeps for the next graph.
 const MAX_KEPT: usize = 1 << 26;
+/// A larger graph on a GPU goes on in many chunks, since room to spare might be what another arena lacks.
+const MAX_JOINED: usize = 1 << 28;
 /// An arena gives back a chunk that this many resets in a row found unused.
 const MAX_IDLE_RESETS: u32 = 64;
 
@@ -218,7 +220,7 @@ impl Arena {
         }
         // In one chunk, a GPU finds batches where cuBLAS can read them, and can tell which work is independent.
         if self.device.is_gpu() && (is_scattered || self.chunks[0].buffer.len > MAX_KEPT) {
-            self.expected = used + used / 2;
+            self.expected = if used <= MAX_JOINED { used + (used / 2).min(MAX_CHUNK) } else { 0 };
             self.chunks.clear();
         }
         let mut kept = 0;
