@@ -991,6 +991,10 @@ void dy_set_seed(uint64_t seed);
 // up to 8.
 struct dy_error *dy_set_threads(size_t count);
 
+// Divides the processors among this many processes when the number of threads is the default. A number from
+// `dy_set_threads` or `DYNET_THREADS` stays. `dy_group_join` calls it for the ranks that run on the same processors.
+struct dy_error *dy_share_processors(size_t processes);
+
 // Gives how many threads share one evaluation or update.
 struct dy_error *dy_get_threads(size_t *count);
 

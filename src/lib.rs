@@ -38,7 +38,7 @@ mod plan;
 mod random;
 mod weights;
 
-pub use backend::{Device, set_tf32, set_threads, threads};
+pub use backend::{Device, set_tf32, set_threads, share_processors, threads};
 pub use error::{Error, ErrorKind, Result};
 pub use exec::{Activity, Direction, Graph, MAX_LABEL, Profile, Total, Transfer, Work};
 pub use graph::{Expr, MAX_NODES, MAX_RANK, MAX_SIZE, Shape};

@@ -20,7 +20,7 @@ use std::fmt;
 
 pub(crate) use clock::clock;
 pub(crate) use command::*;
-pub use cpu::{set_threads, threads};
+pub use cpu::{set_threads, share_processors, threads};
 pub use cuda::set_tf32;
 pub use device::Device;
 pub(crate) use list::{CommandList, Pause};

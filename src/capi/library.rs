@@ -37,6 +37,13 @@ pub extern "C" fn dy_set_threads(count: usize) -> *mut dy_error {
     status(|| crate::set_threads(count))
 }
 
+/// Divides the processors among this many processes when the number of threads is the default. A number from
+/// `dy_set_threads` or `DYNET_THREADS` stays. `dy_group_join` calls it for the ranks that run on the same processors.
+#[unsafe(no_mangle)]
+pub extern "C" fn dy_share_processors(processes: usize) -> *mut dy_error {
+    status(|| crate::share_processors(processes))
+}
+
 /// Gives how many threads share one evaluation or update.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_get_threads(count: *mut usize) -> *mut dy_error {

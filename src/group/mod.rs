@@ -1,11 +1,12 @@
 //! The processes that train one model together, and the three collective operations that they need.
 
+mod processors;
 mod session;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use session::Link;
-pub(crate) use session::{Call, Session};
+pub(crate) use session::{Call, Session, digest};
 
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;

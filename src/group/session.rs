@@ -4,6 +4,7 @@
 //! on, and the next `meet` fails on every rank. Each call starts with a `meet`, whose messages all have one size, so
 //! ranks that make different calls find that out too.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::MutexGuard;
 use std::{fmt, mem};
 
@@ -225,6 +226,11 @@ impl<'a> Session<'a> {
             Error::new(ErrorKind::Callback, why)
         })
     }
+}
+
+/// Stands for a text in a meeting.
+pub(crate) fn digest(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
 }
 
 fn unpadded(text: &[u8]) -> &[u8] {

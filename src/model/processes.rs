@@ -9,7 +9,9 @@ impl Group {
     ///
     /// From then on, an update by any trainer of the model sums the gradients of all the ranks, so all must call it.
     /// Join again after adding parameters, or after changing the weights on rank 0 alone.
+    /// Ranks that run on the same processors divide them, as in `share_processors`.
     pub fn join(&self, model: &Model) -> Result<()> {
+        self.share_processors()?;
         model.store().join(self, model.parameters()).map_err(|error| error.during("join"))
     }
 

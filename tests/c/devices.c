@@ -18,12 +18,26 @@ static void check_gradient(dy_param* param, float first, float second) {
   CHECK(found[0] == first && found[1] == second);
 }
 
+static void only_the_cpu_shares_parameters(bool is_on_cpu) {
+  dy_model* model;
+  dy_param* param = NULL;
+  dy_set_shared_parameters(true);
+  OK(dy_model_new(&model));
+  dy_set_shared_parameters(false);
+  CHECK(dy_model_is_shared(model));
+  dy_error* const error = dy_model_add_parameter(model, "", &PAIR, NULL, &param);
+  FAILS(error, is_on_cpu ? DY_OK : DY_INVALID_ARGUMENT, is_on_cpu ? "" : "on the CPU only");
+  dy_param_free(param);
+  dy_model_free(model);
+}
+
 int main(void) {
   const char* chosen;
   OK(dy_default_device(&chosen));
   CHECK(!strcmp(dy_device_name(0), "CPU") && !dy_device_name(dy_device_count()));
   FAILS(dy_set_default_device("GPU:200"), DY_DEVICE, "GPU:200");
   FAILS(dy_set_default_device("TPU"), DY_INVALID_ARGUMENT, "CPU or GPU:N");
+  only_the_cpu_shares_parameters(!strcmp(chosen, "CPU"));
 
   dy_model *near, *far;
   dy_graph *here, *there;

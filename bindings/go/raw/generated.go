@@ -1775,6 +1775,13 @@ func SetThreads(count uint) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_set_threads(C.size_t(count))))
 }
 
+// ShareProcessors calls dy_share_processors. Divides the processors among this many processes when the number of
+// threads is the default. A number from SetThreads or DYNET_THREADS stays. GroupJoin calls it for the ranks that
+// run on the same processors.
+func ShareProcessors(processes uint) *Error {
+	return (*Error)(unsafe.Pointer(C.dy_share_processors(C.size_t(processes))))
+}
+
 // GetThreads calls dy_get_threads. Gives how many threads share one evaluation or update.
 func GetThreads(count *uint) *Error {
 	return (*Error)(unsafe.Pointer(C.dy_get_threads((*C.size_t)(unsafe.Pointer(count)))))

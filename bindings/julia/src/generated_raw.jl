@@ -1093,6 +1093,13 @@ the default: the environment variable `DYNET_THREADS`, or else the processors th
 dy_set_threads(count) =
     @ccall gc_safe=true library.dy_set_threads(count::Csize_t)::Ptr{dy_error}
 
+"""
+Divides the processors among this many processes when the number of threads is the default. A number from
+`dy_set_threads` or `DYNET_THREADS` stays. `dy_group_join` calls it for the ranks that run on the same processors.
+"""
+dy_share_processors(processes) =
+    @ccall gc_safe=true library.dy_share_processors(processes::Csize_t)::Ptr{dy_error}
+
 "Gives how many threads share one evaluation or update."
 dy_get_threads(count) =
     @ccall gc_safe=true library.dy_get_threads(count::Ptr{Csize_t})::Ptr{dy_error}

@@ -29,7 +29,7 @@ use settings::Cpu;
 pub(super) use settings::{chosen, variants};
 use simd::{Simd, with_simd};
 use threads::{Part, Team};
-pub use threads::{set_threads, threads};
+pub use threads::{set_threads, share_processors, threads};
 
 use super::{Addr, Arena, Backend, Command, Operands, Rule, Scaling, Table, Update, UpdateSpan};
 use crate::error::Result;

@@ -35,6 +35,9 @@ const CALM: usize = 64;
 
 /// 0 until it is set or first needed.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
+static IS_CHOSEN: AtomicBool = AtomicBool::new(false);
+/// The processes that run on this one's processors, itself included.
+static SHARERS: AtomicUsize = AtomicUsize::new(1);
 static CALLERS: AtomicUsize = AtomicUsize::new(0);
 static LISTS_UNTIL_CALM: AtomicUsize = AtomicUsize::new(0);
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
@@ -44,15 +47,24 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
 /// 0 restores the default: the environment variable `DYNET_THREADS`, or else the processors that the process may
 /// use, up to 8.
 pub fn set_threads(count: usize) -> Result<()> {
-    let count = if count == 0 { default_count()? } else { count };
     ensure!(count <= MAX_THREADS, "the library uses at most {MAX_THREADS} threads, not {count}");
-    THREADS.store(count, Relaxed);
+    THREADS.store(if count == 0 { default_count()? } else { count }, Relaxed);
+    IS_CHOSEN.store(count != 0, Relaxed);
     Ok(())
+}
+
+/// Divides the processors among this many processes when the number of threads is the default.
+/// A number from `set_threads` or `DYNET_THREADS` stays.
+pub fn share_processors(processes: usize) -> Result<()> {
+    ensure!(processes > 0, "the processors are shared by at least 1 process, not 0");
+    SHARERS.store(processes, Relaxed);
+    if IS_CHOSEN.load(Relaxed) { Ok(()) } else { set_threads(0) }
 }
 
 fn default_count() -> Result<usize> {
     let Some(wanted) = env::var_os("DYNET_THREADS").filter(|value| !value.is_empty()) else {
-        return Ok(thread::available_parallelism().map_or(1, |count| count.get().min(MAX_DEFAULT_THREADS)));
+        let processors = thread::available_parallelism().map_or(1, |count| count.get());
+        return Ok((processors / SHARERS.load(Relaxed)).clamp(1, MAX_DEFAULT_THREADS));
     };
     let count = wanted.to_str().and_then(|text| text.parse().ok()).filter(|count| (1..=MAX_THREADS).contains(count));
     count.ok_or_else(|| Error::invalid(format_args!("DYNET_THREADS is {wanted:?}, not 1 to {MAX_THREADS}")).settle())

@@ -13,7 +13,8 @@ impl Trainer {
         let mut session = group.begin(Call::Update)?;
         session.attempt(readiness);
         session.try_to(|| parameters.try_extend(self.trained.iter().map(|trained| trained.parameter.clone())));
-        let norm = match replica.agree(&mut session, model.store(), &parameters, |text| self.describe(text)) {
+        let describe = |text: &mut String| self.describe(text);
+        let norm = match replica.agree(&mut session, model.store(), &parameters, self.progress.updates, describe) {
             Err(error) if error.kind() != ErrorKind::NotFinite => return Err(error),
             agreement => agreement.and_then(|agreement| {
                 replica.sum_gradients(&mut session, model.store(), &parameters, agreement)?;

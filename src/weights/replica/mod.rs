@@ -4,7 +4,7 @@ mod buckets;
 mod rows;
 
 use std::fmt::{self, Write};
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 
 use buckets::{Buckets, Transfer};
 use hashbrown::HashMap;
@@ -14,7 +14,7 @@ use super::{Parameter, Store, lock};
 use crate::backend::{Addr, UpdateSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fallible::TryGrow;
-use crate::group::{Call, Group, Session};
+use crate::group::{Call, Group, Session, digest};
 
 pub(crate) struct Replica {
     pub group: Group,
@@ -28,6 +28,9 @@ pub(crate) struct Replica {
     description: String,
     rows: Vec<u8>,
 }
+
+/// The weights are compared after 1, 2, 4 and so on updates, and then after every so many.
+const AUDIT_PERIOD: u64 = 1024;
 
 /// Shows that the ranks are ready to sum their gradients.
 pub(crate) struct Agreement {
@@ -68,15 +71,19 @@ impl Store {
 
 impl Replica {
     /// Checks that every rank would make the same update, and has a finite gradient for it. The gradients stay.
-    /// `describe_trainer` adds lines to the text that is compared.
+    /// `describe_trainer` adds lines to the text that is compared, and `updates` is how many that trainer has made.
     pub fn agree(
         &mut self,
         session: &mut Session<'_>,
         store: &Store,
         parameters: &[Parameter],
+        updates: u64,
         describe_trainer: impl FnOnce(&mut String) -> Result<()>,
     ) -> Result<Agreement> {
-        if std::mem::replace(&mut self.version, store.version()) + 1 != store.version() {
+        let was_written = std::mem::replace(&mut self.version, store.version()) + 1 != store.version();
+        // Nothing announces a write through a raw pointer, or a device that rounds an update otherwise.
+        let is_audit_due = updates.is_power_of_two() || (updates > 0 && updates.is_multiple_of(AUDIT_PERIOD));
+        if was_written || is_audit_due {
             self.is_equal.values_mut().for_each(|is_equal| *is_equal = false);
         }
         self.description.clear();
@@ -137,7 +144,10 @@ impl Replica {
             });
         }
         if !session.meet([digest(&self.description), 0, 0])?[0].is_same() {
-            session.compare(&self.description)?;
+            session.compare(&self.description).map_err(|error| {
+                let advice = "ranks must change their weights alike, and run on one kind of device";
+                Error::new(error.kind(), format_args!("{error}: {advice}"))
+            })?;
         }
         self.is_equal.extend(parameters.iter().map(|parameter| (parameter.0.values(), true)));
         Ok(())
@@ -175,12 +185,6 @@ fn describe(parameter: &Parameter, text: &mut String) -> Result<()> {
     let kind = if parameter.rows().is_some() { "table" } else { "parameter" };
     let (name, shape, decay) = (parameter.name(), parameter.shape(), parameter.weight_decay());
     add_line(text, format_args!("{frozen}{kind} {name} of shape {shape} with weight decay {decay}"))
-}
-
-fn digest(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
-    hasher.finish()
 }
 
 fn checksum(parameter: &Parameter) -> Result<u64> {
