@@ -107,3 +107,4 @@ include bindings/cpp/rules.mk
 include bindings/rules.mk
 include kernels/rules.mk
 include tests/fuzz/rules.mk
+include tests/mpi/rules.mk

@@ -18,7 +18,7 @@ for taken in "$lib/libdynet.so" "$lib/libdynet_c.so" "$include/dynet" "$include/
 done
 
 install -d "$lib/pkgconfig" "$lib/cmake/dynet_rs" "$include/dynet/detail" "$include/dynet_c"
-install -m 644 "$root/include/dynet_rs.h" "$include"
+install -m 644 "$root"/include/*.h "$include"
 install -m 644 "$root"/bindings/cpp/dynet/*.h "$include/dynet"
 install -m 644 "$root"/bindings/cpp/dynet/detail/*.h "$include/dynet/detail"
 install -m 644 "$root"/bindings/dynet_c/include/dynet_c/*.h "$include/dynet_c"

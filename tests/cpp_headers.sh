@@ -13,6 +13,8 @@ compile() { clang++ -std=c++11 -Wall -Wextra -Wpedantic -Werror -Iinclude -Ibind
 # header that includes none of ours.
 compile -fpch-instantiate-templates -x c++-header bindings/cpp/dynet/detail/core.h -o "$work/core.pch"
 for header in bindings/cpp/dynet/*.h; do
+  # It needs MPI. tests/mpi/from_cpp.cc starts with it.
+  [ "${header##*/}" != mpi-group.h ] || continue
   echo "#include <dynet/${header##*/}>" >"$work/alone.cc"
   set -- "$work/alone.cc"
   if grep -q '^#include <Eigen' "$header"; then set -- "$@" -isystem "$eigen"; fi

@@ -20,9 +20,9 @@ done
 mv "$work/first place" "$prefix"
 cd "$work"
 
-# Every header but Eigen's, with no Eigen on the path. A second file shows that globals are defined once.
+# Every header but Eigen's and MPI's, with neither on the path. A second file shows that globals are defined once.
 for header in "$prefix"/include/dynet/*.h; do
-  [ "${header##*/}" = tensor-eigen.h ] || echo "#include <dynet/${header##*/}>"
+  case ${header##*/} in tensor-eigen.h | mpi-group.h) ;; *) echo "#include <dynet/${header##*/}>" ;; esac
 done >all.cc
 echo 'bool is_started() { return dynet::default_device && dynet::rndeng; }' >>all.cc
 cat >main.cc <<'END'
