@@ -6,8 +6,9 @@ PYTHON ?= python3
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Werror
-CFLAGS ?= -O2
-CXXFLAGS ?= -O2
+OPTIMISATION := $(if $(filter dev,$(PROFILE)),-O0,-O2)
+CFLAGS ?= $(OPTIMISATION)
+CXXFLAGS ?= $(OPTIMISATION)
 # Only the test of users' nodes needs Eigen.
 EIGEN ?= /usr/include/eigen3
 
@@ -32,8 +33,9 @@ LINK := -L$(LIB_DIR) -ldynet_rs -Wl,-rpath,$(LIB_DIR) -lm -pthread
 
 all: library
 
+# With an example, dependencies get the features that they have under `cargo test`, so the tests reuse this build.
 library: $(MKL_FILES)
-	$(CARGO) build $(CARGO_FLAGS) --profile $(PROFILE)
+	$(CARGO) build $(CARGO_FLAGS) --profile $(PROFILE) $(if $(filter dev,$(PROFILE)),--lib --examples)
 	@ln -sf libdynet_rs.so $(LIB_DIR)/$(SONAME)
 
 $(TARGET)/mkl-wheels/include/mkl_version.h:
@@ -90,14 +92,16 @@ test-with-mkl: $(PROGRAMS)/tests/c/train
 	tests/mkl_is_called.sh $<
 
 NATIVE_SOURCES = $(shell find bindings/cpp tests benches examples -name '*.h' -o -name '*.c' -o -name '*.cc')
+PYTHON_SOURCES := benches packaging tests/docs
 lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --no-deps
 	clang-format --dry-run --Werror $(NATIVE_SOURCES)
 	clang-tidy --quiet $(wildcard examples/*.c) -- -std=c99 -Iinclude
 	clang-tidy --quiet benches/workloads.cc -- -std=c++11 -Iinclude -Ibindings/cpp
 	shellcheck .ci/run tests/*.sh packaging/*.sh
-	ruff check benches && ruff format --check benches && mypy --strict benches
+	ruff check $(PYTHON_SOURCES) && ruff format --check $(PYTHON_SOURCES) && mypy --strict $(PYTHON_SOURCES)
 
 clean:
 	$(CARGO) clean
@@ -108,3 +112,5 @@ include bindings/rules.mk
 include kernels/rules.mk
 include tests/fuzz/rules.mk
 include tests/mpi/rules.mk
+include packaging/rules.mk
+include tests/docs/rules.mk

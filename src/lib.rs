@@ -23,7 +23,11 @@
 //! # }
 //! ```
 
+// Exports are always compiled, and bring every kernel with them. The unit tests need none, and build far faster without.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
+
 mod backend;
+#[cfg(not(test))]
 mod capi;
 mod error;
 mod exec;
