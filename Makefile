@@ -4,6 +4,8 @@ PROFILE ?= release
 CARGO ?= cargo
 PYTHON ?= python3
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+# Cargo cannot reach the job server of `make -j`, and would warn of that.
+export CARGO_MAKEFLAGS :=
 
 WARNINGS := -Wall -Wextra -Wpedantic -Werror
 OPTIMISATION := $(if $(filter dev,$(PROFILE)),-O0,-O2)
@@ -91,15 +93,22 @@ test-with-mkl: $(PROGRAMS)/tests/c/train
 	$(CARGO) test $(CARGO_FLAGS) --test operations --test products --test planner
 	tests/mkl_is_called.sh $<
 
-NATIVE_SOURCES = $(shell find bindings/cpp tests benches examples -name '*.h' -o -name '*.c' -o -name '*.cc')
-PYTHON_SOURCES := benches packaging tests/docs
-lint:
+.PHONY: lint-rust lint-native lint-scripts
+lint: lint-rust lint-native lint-scripts
+
+lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --no-deps
-	clang-format --dry-run --Werror $(NATIVE_SOURCES)
+
+NATIVE_SOURCES = $(shell find bindings/cpp tests benches examples -name '*.h' -o -name '*.c' -o -name '*.cc')
+lint-native:
+	@clang-format --dry-run --Werror $(NATIVE_SOURCES) $(wildcard kernels/*.cu kernels/*.cuh)
 	clang-tidy --quiet $(wildcard examples/*.c) -- -std=c99 -Iinclude
 	clang-tidy --quiet benches/workloads.cc -- -std=c++11 -Iinclude -Ibindings/cpp
+
+PYTHON_SOURCES := benches packaging tests/docs
+lint-scripts:
 	shellcheck .ci/run tests/*.sh packaging/*.sh
 	ruff check $(PYTHON_SOURCES) && ruff format --check $(PYTHON_SOURCES) && mypy --strict $(PYTHON_SOURCES)
 

@@ -9,7 +9,6 @@ soname=$3
 archive=$4
 mkl=${5:-}
 root=$(dirname "$0")/..
-built=$(dirname "$library")
 name=$(basename "$archive" .tar.gz)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -19,14 +18,10 @@ package=$work/$name
 install -m 644 "$root/LICENSE" "$root/CHANGELOG.md" "$package"
 ${PYTHON:-python3} "$root/packaging/notices.py" "$package/third-party" ${mkl:+--mkl "$mkl"}
 
-# Made from the crate that is already compiled: as a third crate type, it would slow down every other build.
-echo 'extern crate dynet_rs;' | ${RUSTC:-rustc} - --crate-name whole --crate-type staticlib -o "$work/whole.a" \
-  --extern dynet_rs="$built/libdynet_rs.rlib" -L "$built/deps"
-
 # One object with only the exports global, so that it can sit beside another Rust library or another BLAS.
 nm -D --defined-only "$library" | awk '{ print $3 }' >"$work/exports"
 sed 's/^/--undefined=/' "$work/exports" >"$work/roots"
-ld --relocatable --gc-sections --force-group-allocation "@$work/roots" "$work/whole.a" -o "$work/dynet_rs.o"
+ld --relocatable --gc-sections --force-group-allocation "@$work/roots" "${library%.so}.a" -o "$work/dynet_rs.o"
 objcopy --keep-global-symbols="$work/exports" --strip-debug --remove-section='.llvm*' "$work/dynet_rs.o"
 ar rcsD "$package/lib/libdynet_rs.a" "$work/dynet_rs.o"
 ln -s libdynet_rs.a "$package/lib/libdynet.a"

@@ -1,3 +1,3 @@
 module dynet-rs/dynet
 
-go 1.24
+go 1.26

@@ -22,11 +22,7 @@ func collect() {
 func together(count int, work func(worker int)) {
 	var workers sync.WaitGroup
 	for worker := range count {
-		workers.Add(1)
-		go func() {
-			defer workers.Done()
-			work(worker)
-		}()
+		workers.Go(func() { work(worker) })
 	}
 	workers.Wait()
 }

@@ -20,6 +20,7 @@ struct L2WeightDecay {
 
   L2WeightDecay(const L2WeightDecay&) = default;
   // Assigning to a collection's sets the collection's rate.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): that changes nothing.
   L2WeightDecay& operator=(const L2WeightDecay& other) {
     if (!collection_) {
       collection_ = other.collection_;

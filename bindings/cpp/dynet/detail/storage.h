@@ -13,6 +13,7 @@ class Flag {
   explicit Flag(dy_param* param) : param_(param) {}
   Flag(const Flag&) = default;
   operator bool() const { return Get(param_); }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): that changes nothing.
   Flag& operator=(const Flag& other) { return *this = static_cast<bool>(other); }
   Flag& operator=(bool value) {
     check(Set(param_, value));

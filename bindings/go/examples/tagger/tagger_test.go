@@ -43,15 +43,13 @@ func TestATrainedTaggerIsSavedAndServesManyGoroutines(t *testing.T) {
 	}
 	var clients sync.WaitGroup
 	for range 16 {
-		clients.Add(1)
-		go func() {
-			defer clients.Done()
+		clients.Go(func() {
 			for text, expected := range answers {
 				if status, body := post(t, server, text); status != http.StatusOK || body != expected {
 					t.Errorf("%q gave %d %q", text, status, body)
 				}
 			}
-		}()
+		})
 	}
 	clients.Wait()
 	if status, _ := post(t, server, strings.Repeat("a ", maxRequest)); status != http.StatusBadRequest {
