@@ -107,10 +107,11 @@ lint-native:
 	clang-tidy --quiet $(wildcard examples/*.c) -- -std=c99 -Iinclude
 	clang-tidy --quiet benches/workloads.cc -- -std=c++11 -Iinclude -Ibindings/cpp
 
-PYTHON_SOURCES := benches packaging tests/docs
+PYTHON_SOURCES := benches packaging tests/docs tests/fuzz
 lint-scripts:
 	shellcheck .ci/run tests/*.sh packaging/*.sh
-	ruff check $(PYTHON_SOURCES) && ruff format --check $(PYTHON_SOURCES) && mypy --strict $(PYTHON_SOURCES)
+	ruff check $(PYTHON_SOURCES) && ruff format --check $(PYTHON_SOURCES)
+	MYPYPATH=bindings/generator mypy --strict $(PYTHON_SOURCES)
 
 clean:
 	$(CARGO) clean
