@@ -214,6 +214,14 @@ void time_evaluations() {
     Expression x = ones(cg, {32});
     for (int i = 0; i < 100; ++i) cg.incremental_forward(x = tanh(x));
   });
+  for (const bool is_run : {false, true})
+    time_row(std::string("1000 tiny nodes in 10 chains, added") + (is_run ? ", planned and run" : ""), [=] {
+      ComputationGraph cg;
+      const Expression w = zeros(cg, {4, 4});
+      Expression x;
+      for (int i = 0; i < 500; ++i) x = tanh(w * (i % 50 ? x : ones(cg, {4})));
+      if (is_run) cg.incremental_forward(x);
+    });
   time_row("an empty graph", [] { ComputationGraph cg; });
 }
 
