@@ -1,8 +1,11 @@
-//! The functions that networks spend most time in, with half the instructions that `rten_vecmath` takes.
+//! The functions that networks spend most time in. They are written for groups, which `rten_vecmath`'s are not.
 //!
 //! The coefficients are minimax fits of the relative error.
 
-use super::intrinsics::exp_by_scaling;
+use std::f32::consts::LOG2_E;
+
+use super::group::{Group, each};
+use super::intrinsics::scale_at_once;
 use super::simd::{Simd, Vector};
 use crate::backend::rule::Real;
 
@@ -16,37 +19,85 @@ const TANH: [[f32; 5]; 2] = [
 /// From here on the nearest float to `tanh` is 1.
 const TANH_SATURATES: f32 = 9.0;
 
+/// The first has few enough digits to be multiplied exactly, and the second holds what it lacks of `ln 2`.
+const LN_2_PARTS: [f32; 2] = [0.693_145_75, 1.428_606_8e-6];
+/// Past this on either side, `exp` is 0 or infinite.
+const EXP_SATURATES: f32 = 128.0;
+/// Adding this rounds a float to a whole number, and leaves the exponent of 2 to that power in the low bits.
+const ROUNDER: f32 = ((3 << 22) + 127) as f32;
+
 impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub fn exp(self) -> Self {
-        let small = exp_by_scaling(
-            self,
-            #[inline(always)]
-            |x| x.polynomial(EXP),
-        );
-        if let Some(value) = small { value } else { self.general_exp() }
+        Group([self]).exp().0[0]
+    }
+}
+
+impl<S: Simd, const N: usize> Group<S, N> {
+    /// With `x` as `n * ln 2 + r`, and `r` as small as it can be, it is `exp(r) * 2^n`.
+    #[inline(always)]
+    pub fn exp(self) -> Self {
+        let [log2_e, rounder, half] = self.constants([LOG2_E, ROUNDER, 0.5]);
+        let [high, low] = self.constants([-LN_2_PARTS[0], -LN_2_PARTS[1]]);
+        let x = each!(self, i => self.0[i].clamped(EXP_SATURATES));
+        let rounded = x.mul_add(log2_e, rounder);
+        let n = rounded - rounder;
+        let small = n.mul_add(low, n.mul_add(high, x)).polynomial(EXP);
+        each!(self, i => match scale_at_once(small.0[i], n.0[i]) {
+            Some(value) => value,
+            // One factor could not reach the denormals, nor pass the largest float.
+            None => {
+                let first = n.0[i].mul_add(half.0[i], rounder.0[i]);
+                small.0[i] * first.low_bits_as_exponent() * (rounded.0[i] - first + rounder.0[i]).low_bits_as_exponent()
+            }
+        })
     }
 
     #[inline(always)]
     pub fn logistic(self) -> Self {
-        let one = self.constant(1.0);
-        one / (one + (-self).exp())
+        let [one] = self.constants([1.0]);
+        one / (one + each!(self, i => -self.0[i]).exp())
     }
 
     #[inline(always)]
     pub fn tanh(self) -> Self {
-        let (square, one) = (self * self, self.constant(1.0));
-        let ratio = self * square.polynomial(TANH[0]) / square.polynomial(TANH[1]);
-        let value = self.or_else(self.constant(TANH_SATURATES * TANH_SATURATES).at_most(square), ratio);
-        one.or_else(one.at_most(value), (-one).or_else(value.at_most(-one), value))
+        let x = each!(self, i => self.0[i].clamped(TANH_SATURATES));
+        let square = x * x;
+        let ratio = x * square.polynomial(TANH[0]) / square.polynomial(TANH[1]);
+        let saturated = x.0[0].constant(TANH_SATURATES * TANH_SATURATES);
+        each!(self, i => x.0[i].or_else(saturated.at_most(square.0[i]), ratio.0[i]).clamped(1.0))
+    }
+
+    /// `1 - tanh(x)^2`, without the cancellation.
+    #[inline(always)]
+    pub fn tanh_slope(self) -> Self {
+        let [minus_two, half] = self.constants([-2.0, 0.5]);
+        let decay = (each!(self, i => self.0[i].abs()) * minus_two).exp();
+        let root = decay.mul_add(half, half);
+        decay / (root * root)
+    }
+
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        each!(self, i => self.0[i].mul_add(factor.0[i], addend.0[i]))
+    }
+
+    #[inline(always)]
+    fn constants<const COUNT: usize>(self, values: [f32; COUNT]) -> [Self; COUNT] {
+        let mut groups = [self; COUNT];
+        for (group, value) in groups.iter_mut().zip(values) {
+            *group = Self([self.0[0].constant(value); N]);
+        }
+        groups
     }
 
     /// The coefficients are lowest first.
     #[inline(always)]
-    fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
-        let mut sum = self.constant(coefficients[N - 1]);
-        for power in (0..N - 1).rev() {
-            sum = sum.mul_add(self, self.constant(coefficients[power]));
+    pub fn polynomial<const COUNT: usize>(self, coefficients: [f32; COUNT]) -> Self {
+        let coefficients = self.constants(coefficients);
+        let mut sum = coefficients[COUNT - 1];
+        for power in (0..COUNT - 1).rev() {
+            sum = sum.mul_add(self, coefficients[power]);
         }
         sum
     }

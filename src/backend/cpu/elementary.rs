@@ -4,6 +4,7 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E, PI};
 
+use super::group::Group;
 use super::simd::{Simd, Vector};
 use crate::backend::rule::Real;
 
@@ -29,11 +30,7 @@ fn series<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
 
 #[inline(always)]
 fn vector_series<S: Simd, const N: usize>(x: Vector<S>, coefficients: [f32; N]) -> Vector<S> {
-    let mut sum = x.constant(coefficients[N - 1]);
-    for power in (0..N - 1).rev() {
-        sum = sum.mul_add(x, x.constant(coefficients[power]));
-    }
-    sum
+    Group([x]).polynomial(coefficients).0[0]
 }
 
 /// The logarithm of an `x` that is neither negative nor denormal.
@@ -135,14 +132,6 @@ pub fn erf<S: Simd>(x: Vector<S>) -> Vector<S> {
     const TERMS: [f32; 8] = [1., -1. / 3., 1. / 10., -1. / 42., 1. / 216., -1. / 1320., 1. / 9360., -1. / 75600.];
     let near_zero = x * x.constant(FRAC_2_SQRT_PI as f32) * vector_series(x * x, TERMS);
     near_zero.or_else(x.abs().at_most(x.constant(0.75)), x.rough_erf())
-}
-
-/// `1 - tanh(x)^2`, without the cancellation.
-#[inline(always)]
-pub fn tanh_slope<S: Simd>(x: Vector<S>) -> Vector<S> {
-    let decay = (x.abs() * x.constant(-2.0)).exp();
-    let root = decay.mul_add(x.constant(0.5), x.constant(0.5));
-    decay / (root * root)
 }
 
 /// An argument of the gamma function, reflected to `1 - x` if it is negative and then moved up.

@@ -77,22 +77,14 @@ pub unsafe fn sums_of_four<S: Simd>(vectors: [Vector<S>; 4]) -> [f32; 4] {
     [vectors[0].sum(), vectors[1].sum(), vectors[2].sum(), vectors[3].sum()]
 }
 
-/// `x` as `n * ln 2 + r`, with `r` as small as it can be, gives `exp_of_small(r) * 2^n`. Only AVX-512 scales in one step.
+/// `x * 2^n`, where one instruction gives it.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn exp_by_scaling<S: Simd>(x: Vector<S>, exp_of_small: impl Fn(Vector<S>) -> Vector<S>) -> Option<Vector<S>> {
+pub fn scale_at_once<S: Simd>(x: Vector<S>, n: Vector<S>) -> Option<Vector<S>> {
     #[cfg(target_arch = "x86_64")]
     if S::LANES == 16 {
-        use std::f32::consts::{LN_2, LOG2_E};
-        const LN_2_REST: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
         // SAFETY: vectors of 16 lanes are AVX-512's, and the proof in a `Vector` takes no room.
-        unsafe {
-            // Past these, the result is 0 or infinite anyway. A NaN passes, since it comes second.
-            let x = _mm512_min_ps(_mm512_set1_ps(128.0), _mm512_max_ps(_mm512_set1_ps(-128.0), transmute_copy(&x)));
-            let n = _mm512_roundscale_ps::<_MM_FROUND_NO_EXC>(_mm512_mul_ps(x, _mm512_set1_ps(LOG2_E)));
-            let r = _mm512_fnmadd_ps(n, _mm512_set1_ps(LN_2_REST), _mm512_fnmadd_ps(n, _mm512_set1_ps(LN_2), x));
-            return Some(transmute_copy(&_mm512_scalef_ps(transmute_copy(&exp_of_small(transmute_copy(&r))), n)));
-        }
+        return Some(unsafe { transmute_copy(&_mm512_scalef_ps(transmute_copy(&x), transmute_copy(&n))) });
     }
     None
 }

@@ -1,5 +1,6 @@
 //! The LSTM cell in one pass. It saves the gates i, f, o, g after their activations, then tanh c.
 
+use super::group::for_groups;
 use super::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::rule::Real;
 use crate::backend::{Addr, LSTM_SAVED};
@@ -28,7 +29,7 @@ pub unsafe fn forward<S: Simd>(
                 simd.prefetch_run(saved[column + 1].ptr(), LSTM_SAVED * hidden);
             }
             // Two loops with short dependency chains overlap better than one with a long chain.
-            for_chunks!(chunk in run => {
+            for_groups!(chunk in run => {
                 let (i, g) = (chunk.load(raw_i).logistic(), chunk.load(raw_g).tanh());
                 let mut c = i * g;
                 if let Some(last_cells) = last_cells {
@@ -40,7 +41,7 @@ pub unsafe fn forward<S: Simd>(
                 chunk.store(saved_g, g);
                 chunk.store(cell, c);
             });
-            for_chunks!(chunk in run => {
+            for_groups!(chunk in run => {
                 let (o, tanh_c) = (chunk.load(raw_o).logistic(), chunk.load(cell).tanh());
                 chunk.store(saved_o, o);
                 chunk.store(saved_tanh, tanh_c);

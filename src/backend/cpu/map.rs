@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::elementary;
+use super::group::{Chunks, Group, for_groups};
 use super::simd::{Chunk, MAX_LANES, Run, Simd, Vector, for_chunks, vectorized};
 use crate::backend::program::{Instruction, Scalar};
 use crate::backend::rule::Real;
@@ -57,6 +58,11 @@ impl Home {
     }
 
     #[inline(always)]
+    unsafe fn put<S: Simd, const N: usize>(self, chunks: Chunks<S, N>, run: *mut f32, values: Group<S, N>) {
+        if N == 1 && self.is_register { values.0[0].store(run.add(chunks.0.offset)) } else { chunks.store(run, values) }
+    }
+
+    #[inline(always)]
     unsafe fn reader(self, run: usize) -> Reader {
         Reader { at: self.run(run), step: self.step }
     }
@@ -74,6 +80,13 @@ impl Reader {
         let vector = chunk.load_at(self.at);
         self.at = self.at.wrapping_add(self.step);
         vector
+    }
+
+    #[inline(always)]
+    unsafe fn next_group<S: Simd, const N: usize>(&mut self, chunks: Chunks<S, N>) -> Group<S, N> {
+        let group = chunks.load_every(self.at, self.step);
+        self.at = self.at.wrapping_add(N * self.step);
+        group
     }
 }
 
@@ -185,24 +198,38 @@ impl Machine<'_> {
     unsafe fn step<S: Simd>(&mut self, simd: S, instruction: &Instruction, tile: &Tile<S>, to: Home) {
         let [a, b, c] = instruction.from.map(|register| &self.homes[register % REGISTERS]);
         let (zero, one) = (simd.splat(0.0), simd.splat(1.0));
-        macro_rules! compute {
-            ($($arg:ident),* => $value:expr) => {{
+        macro_rules! for_runs {
+            ($($arg:ident),*; $each:ident!($chunk:ident), $result:ident => $body:block) => {{
                 $(let $arg = $arg.assume_init();)*
                 let (runs, span) = (tile.runs, tile.run);
                 for run in 0..runs {
                     $(let mut $arg = $arg.reader(run);)*
-                    let result = to.run(run);
-                    for_chunks!(chunk in span => {
-                        $(let $arg = $arg.next(chunk);)*
-                        let value = $value;
-                        if to.is_register { value.store(result.add(chunk.offset)) } else { chunk.store(result, value) }
-                    });
+                    let $result = to.run(run);
+                    $each!($chunk in span => $body);
                 }
             }};
+        }
+        macro_rules! compute {
+            ($($arg:ident),* => $value:expr) => {
+                for_runs!($($arg),*; for_chunks!(chunk), result => {
+                    $(let $arg = $arg.next(chunk);)*
+                    to.put(Chunks(chunk), result, Group([$value]));
+                })
+            };
         }
         // A long function gets a body of its own, so that setting up its constants costs the other instructions nothing.
         macro_rules! compute_apart {
             ($($formula:tt)*) => { vectorized!(simd, { compute!($($formula)*) }) };
+        }
+        macro_rules! in_groups {
+            ($arg:ident => $values:expr) => {
+                vectorized!(simd, {
+                    for_runs!($arg; for_groups!(chunks), result => {
+                        let $arg = $arg.next_group(chunks);
+                        to.put(chunks, result, $values);
+                    })
+                })
+            };
         }
         match instruction.scalar {
             Scalar::Load(_) if !to.is_register => {}
@@ -213,18 +240,18 @@ impl Machine<'_> {
             Scalar::Abs => compute!(a => a.abs()),
             Scalar::Rectify => compute!(a => zero.or_else(a.at_most(zero), a)),
             Scalar::Sqrt => compute!(a => a.sqrt()),
-            Scalar::Exp => compute_apart!(a => a.exp()),
+            Scalar::Exp => in_groups!(a => a.exp()),
             Scalar::Ln => compute_apart!(a => a.ln()),
             Scalar::Ln1p => compute_apart!(a => a.ln_1p()),
-            Scalar::Tanh => compute_apart!(a => a.tanh()),
-            Scalar::Logistic => compute_apart!(a => a.logistic()),
+            Scalar::Tanh => in_groups!(a => a.tanh()),
+            Scalar::Logistic => in_groups!(a => a.logistic()),
             Scalar::Sin => compute_apart!(a => elementary::sin(a)),
             Scalar::Cos => compute_apart!(a => elementary::cos(a)),
             Scalar::Atan => compute_apart!(a => elementary::atan(a)),
             Scalar::Erf => compute_apart!(a => elementary::erf(a)),
             Scalar::LnGamma => compute_apart!(a => elementary::ln_gamma(a)),
             Scalar::Floor => compute!(a => a.map_lanes(f32::floor)),
-            Scalar::TanhSlope => compute_apart!(a => elementary::tanh_slope(a)),
+            Scalar::TanhSlope => in_groups!(a => a.tanh_slope()),
             Scalar::Digamma => compute_apart!(a => elementary::digamma(a)),
             Scalar::Add => compute!(a, b => a + b),
             Scalar::Sub => compute!(a, b => a - b),

@@ -8,6 +8,7 @@
 mod activations;
 mod copy;
 mod elementary;
+mod group;
 mod intrinsics;
 mod lstm;
 mod map;

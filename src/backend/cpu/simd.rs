@@ -5,7 +5,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use rten_simd::ops::{BitOps, FloatOps, MaskOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, IntOps, MaskOps, NumOps};
 use rten_simd::{Isa, Simd as _, SimdUnaryOp, isa};
 
 use crate::backend::rule::Real;
@@ -189,7 +189,7 @@ macro_rules! functions {
 }
 
 impl<S: Simd> Vector<S> {
-    functions!(general_exp = Exp, ln = Ln, ln_1p = Ln1p);
+    functions!(ln = Ln, ln_1p = Ln1p);
     // These have a small absolute error, but not a small relative one.
     functions!(rough_cos = Cos, rough_erf = Erf);
 
@@ -207,6 +207,23 @@ impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
         Self(self.1.f32().max(self.0, other.0), self.1)
+    }
+
+    /// Brought into the range from `-limit` to `limit`. A NaN stays.
+    #[inline(always)]
+    pub fn clamped(self, limit: f32) -> Self {
+        let (low, high) = (self.1.splat(-limit), self.1.splat(limit));
+        // Of a NaN and a number, x86 gives the second.
+        if S::LANES >= 8 {
+            return Self(self.1.f32().min(high.0, low.max(self).0), self.1);
+        }
+        high.or_else(high.at_most(self), low.or_else(self.at_most(low), self))
+    }
+
+    /// The floats whose sign and exponent are the low nine bits of these, with no fraction.
+    #[inline(always)]
+    pub fn low_bits_as_exponent(self) -> Self {
+        Self(self.1.i32().shift_left::<23>(self.0.reinterpret_cast()).reinterpret_cast(), self.1)
     }
 
     #[inline(always)]

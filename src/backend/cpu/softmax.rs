@@ -2,6 +2,7 @@
 //!
 //! The largest score and the log of the shifted sum are kept apart: added together, large scores swallow the log.
 
+use super::group::for_groups;
 use super::simd::{Run, Simd, for_chunks, vectorized};
 use crate::backend::Addr;
 use crate::backend::rule::Real;
@@ -23,9 +24,9 @@ pub unsafe fn sum_of_exps<S: Simd>(
     terms: Option<*mut f32>,
 ) -> f32 {
     let mut sum = simd.splat(0.0);
-    for_chunks!(chunk in run => {
+    for_groups!(chunk in run => {
         let term = chunk.pad(chunk.load(scores) - simd.splat(shift), 0.0).exp();
-        sum = sum + chunk.pad(term, 0.0);
+        sum = sum + chunk.pad(term, 0.0).total();
         if let Some(terms) = terms {
             chunk.store(terms, term);
         }
@@ -66,7 +67,7 @@ pub unsafe fn backward<S: Simd>(
                 sum = if log { sum + chunk.load(gradient) } else { chunk.load(gradient).mul_add(chunk.load(output), sum) };
             });
             let sum = simd.splat(sum.sum());
-            for_chunks!(chunk in run => {
+            for_groups!(chunk in run => {
                 let (y, g) = (chunk.load(output), chunk.load(gradient));
                 chunk.write(to[column].ptr(), accumulate, if log { g - y.exp() * sum } else { y * (g - sum) });
             });
@@ -97,7 +98,7 @@ pub unsafe fn loss_backward<S: Simd>(
         for column in 0..scores.len() {
             let [shift, log_sum]: [f32; 2] = *saved[column].ptr().cast();
             let (scores, to, gradient) = (scores[column].ptr(), to[column].ptr(), *gradients[column].ptr());
-            for_chunks!(chunk in run => {
+            for_groups!(chunk in run => {
                 let log_probability = chunk.pad(chunk.load(scores) - simd.splat(shift) - simd.splat(log_sum), 0.0);
                 chunk.write(to, accumulate, log_probability.exp() * simd.splat(gradient));
             });
