@@ -164,5 +164,14 @@ fn an_inference_only_graph_drops_the_values_that_it_was_not_asked_to_keep() -> R
     g.keep(chain[50])?;
     assert_eq!((values(g, chain[100]), values(g, chain[50]), g.work().nodes), (vec![1.0, 2.0], vec![1.0, 2.0], 101));
     assert_eq!((values(g, chain[53]), g.work().nodes), (vec![2.0, 1.0], 104));
+
+    // A value that was needed again stays, so each runs at most twice.
+    for step in 100..300 {
+        chain.push(g.select_rows(chain[step], Fixed(&[1, 0]))?);
+    }
+    for (step, &link) in chain.iter().enumerate().rev() {
+        assert_eq!(values(g, link)[step % 2], 1.0);
+    }
+    assert!(g.work().nodes <= 2 * chain.len(), "{:?}", g.work());
     Ok(())
 }

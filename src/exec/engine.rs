@@ -1,5 +1,6 @@
 //! The state of a graph's evaluation.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -73,6 +74,8 @@ pub(super) struct Engine {
     pub copies: HashMap<NodeId, (Addr, Option<u64>), FxBuildHasher>,
     /// The same on the host, for a GPU.
     pub mirrors: HashMap<NodeId, (Vec<f32>, Option<u64>), FxBuildHasher>,
+    /// By node, as far as it goes: whether a check has found that its minus infinity is by design.
+    pub is_masked: Vec<bool>,
     pub reuse: Reuse,
     pub pending: Vec<NodeId>,
     pub planner: Planner,
@@ -105,6 +108,7 @@ impl Engine {
             versions_seen: 0,
             copies: HashMap::default(),
             mirrors: HashMap::default(),
+            is_masked: Vec::new(),
             reuse: Reuse::default(),
             pending: Vec::new(),
             planner: Planner::default(),
@@ -139,15 +143,17 @@ impl Engine {
     /// Forgets the nodes from `len` on.
     pub fn truncate(&mut self, len: usize, memory: ArenaMark) {
         (self.reached, self.ever_reached) = (self.reached.min(len), self.ever_reached.min(len));
+        let dropped = len..self.values.len();
         self.values.truncate(len);
         self.states.truncate(len);
+        self.is_masked.truncate(len);
         self.arena.rewind(memory);
         self.leases.truncate(self.leases.partition_point(|&(node, _)| (node as usize) < len));
         if !self.copies.is_empty() {
-            self.copies.retain(|&node, _| (node as usize) < len);
+            remove_nodes(&mut self.copies, dropped.clone());
         }
         if !self.mirrors.is_empty() {
-            self.mirrors.retain(|&node, _| (node as usize) < len);
+            remove_nodes(&mut self.mirrors, dropped);
         }
         self.plan_is_whole = false;
         self.last_backward.take_if(|last| last.root as usize >= len);
@@ -189,5 +195,14 @@ impl Engine {
         // SAFETY: operations derive addresses from checked shapes and indices, within this graph's arenas and
         // parameters that it keeps alive.
         unsafe { self.device.0.run(choose(&self.list), operands, &mut self.scratch) }
+    }
+}
+
+/// Takes time in proportion to `nodes` at most, so that a revert costs nothing for the nodes that stay.
+fn remove_nodes<T>(map: &mut HashMap<NodeId, T, FxBuildHasher>, nodes: Range<usize>) {
+    if nodes.len() < map.capacity() {
+        nodes.for_each(|node| _ = map.remove(&(node as NodeId)));
+    } else {
+        map.retain(|&node, _| (node as usize) < nodes.start);
     }
 }

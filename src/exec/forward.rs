@@ -36,6 +36,7 @@ impl Engine {
     fn forget_values(&mut self, graph: &mut Builder) {
         self.reached = 0;
         self.states.fill(State::Missing);
+        self.is_masked.clear();
         self.leases.clear();
         self.last_backward = None;
         graph.stream = random::bits(graph.stream, 0);
@@ -174,7 +175,8 @@ impl Engine {
         // A revert takes memory back by age, which reuse would mix up.
         let (reuses, keep) = match effort {
             Effort::Fuse { keep } if self.checkpoints.is_empty() => {
-                let reuses = self.settings.is_inference_only && self.reuse.begin(graph, plan, &self.values, keep)?;
+                let reuses = self.settings.is_inference_only
+                    && self.reuse.begin(graph, plan, &self.values, keep, self.reached)?;
                 (reuses, Some(keep))
             }
             _ => (false, None),

@@ -1,6 +1,7 @@
 //! Lets the nodes of an inference-only graph take over the memory of values that are no longer needed.
 //!
-//! A dropped value is like one that was fused away: it is computed again if it is asked for.
+//! A dropped value is like one that was fused away: it is computed again if it is asked for. It then stays, or reading
+//! a chain's values from last to first would compute the chain once for each.
 
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
@@ -28,16 +29,16 @@ pub(super) struct Reuse {
 }
 
 impl Reuse {
-    /// Finds the values of a plan that may be dropped, and returns whether to try.
-    pub fn begin(&mut self, graph: &Builder, plan: &Plan, values: &[Addr], keep: NodeId) -> Result<bool> {
-        let Some(first) = plan.tasks.iter().map(|task| task.node).min().filter(|_| plan.tasks.len() >= MIN_TASKS)
-        else {
+    /// Finds the values of a plan that may be dropped, and returns whether to try. Nodes before `new` run again.
+    pub fn begin(&mut self, graph: &Builder, plan: &Plan, values: &[Addr], keep: NodeId, new: usize) -> Result<bool> {
+        let ids = plan.tasks.iter().map(|task| task.node).filter(|&id| id as usize >= new);
+        let Some(first) = ids.clone().min().filter(|_| plan.tasks.len() >= MIN_TASKS) else {
             return Ok(false);
         };
         self.first = first;
         self.uses_left.try_refill(graph.nodes.len() - first as usize, 0)?;
         self.dropped.try_reserve(plan.tasks.len())?;
-        for id in plan.tasks.iter().map(|task| task.node) {
+        for id in ids {
             let node = &graph.nodes[id];
             // Inputs, lookups, deferred indices and the user's own nodes might not give the same value again.
             let is_repeatable = node.args.len > 0

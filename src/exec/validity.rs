@@ -53,10 +53,14 @@ impl Engine {
 
     fn check_value(&mut self, graph: &mut Builder, node: NodeId, are_earlier_checked: bool) -> Result<()> {
         let values = self.on_host(graph, node, self.value_place(graph, node))?;
-        if host::are_finite(&values)
-            || values.iter().all(|&value| value < f32::INFINITY)
-                && self.is_masked_by_design(graph, node, are_earlier_checked)?
+        if host::are_finite(&values) {
+            return Ok(());
+        }
+        if values.iter().all(|&value| value < f32::INFINITY)
+            && self.is_masked_by_design(graph, node, are_earlier_checked)?
         {
+            self.is_masked.try_grow_to(node as usize + 1, false)?;
+            self.is_masked[node as usize] = true;
             return Ok(());
         }
         Err(self.not_finite(graph, node, "value", "which reads", graph.nodes.args_of(node).iter().copied()))
@@ -75,7 +79,9 @@ impl Engine {
                 let arg = graph.nodes.args[position];
                 self.restore(graph, [arg])?;
                 if self.on_host(graph, arg, self.value_place(graph, arg))?.contains(&f32::NEG_INFINITY) {
-                    if are_earlier_checked && !graph.info(arg).is_inner {
+                    if self.is_masked.get(arg as usize) == Some(&true)
+                        || are_earlier_checked && !graph.info(arg).is_inner
+                    {
                         return Ok(true);
                     }
                     node = arg;

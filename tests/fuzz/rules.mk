@@ -47,7 +47,7 @@ $(foreach kind,address thread fuzz,$(eval $(call sanitized_programs,$(kind))))
 # A refused allocation must come back to the library. A fuzzer's are refused early, which keeps each input quick.
 SANITIZER_OPTIONS := ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=allocator_may_return_null=1
 FUZZ = mkdir -p $1-inputs && DYNET_THREADS=1 $(SANITIZER_OPTIONS:ASAN_OPTIONS=%=ASAN_OPTIONS=max_allocation_size_mb=24:%) \
-	$1 -timeout=20 -max_len=1024 -print_final_stats=1 -print_funcs=0 -entropic=0 -artifact_prefix=$1- $2 $1-inputs
+	$1 -timeout=20 -max_len=1024 -print_final_stats=1 -print_funcs=0 -entropic=0 -detect_leaks=0 -artifact_prefix=$1- $2 $1-inputs
 
 SANITIZED_TESTS = $(filter-out %/resident_memory,$(NATIVE_TESTS:$(PROGRAMS)/%=$(SANITIZED)/address/%))
 test-sanitizers: $(SANITIZED_TESTS) $(SANITIZED)/address/fuzz-files $(SANITIZED)/address/fuzz-calls

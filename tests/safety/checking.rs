@@ -62,6 +62,27 @@ fn minus_infinity_passes_only_where_it_is_meant() -> Result<()> {
 }
 
 #[test]
+fn a_mask_that_passed_vouches_for_nothing_after_new_inputs_or_a_revert() -> Result<()> {
+    let g = &mut Graph::new()?;
+    let x = g.scalar_input(f32::NEG_INFINITY)?;
+    g.checkpoint()?;
+    let doubled = g.add(x, x)?;
+    let again = g.add(doubled, doubled)?;
+    g.check_value(doubled).and_then(|()| g.check_value(again))?;
+    g.set_input(x, &[f32::MIN])?;
+    g.forward(again)?;
+    not_finite(g.check_value(again));
+
+    g.set_input(x, &[f32::NEG_INFINITY])?;
+    g.forward(again).and_then(|()| g.check_value(doubled))?;
+    g.revert()?;
+    let zero = g.exp(x)?;
+    let overflow = g.log(zero)?;
+    not_finite(g.add(overflow, overflow).and_then(|sum| g.check_value(sum)));
+    Ok(())
+}
+
+#[test]
 fn a_bad_gradient_is_named_and_kept_from_the_model() -> Result<()> {
     let (model, g) = (Model::new()?, &mut checking_graph()?);
     let p = parameter(&model, "2", &[4.0, 0.0]);
