@@ -12,14 +12,15 @@ CLANG_address := -fsanitize=address,undefined -fno-sanitize-recover=all
 CLANG_thread := -fsanitize=thread
 CLANG_fuzz := -O1 $(CLANG_address)
 # Optimising takes longer than the tests, but repays itself in a long run.
-CARGO_address := --config profile.dev.opt-level=0
+CARGO_address := --config profile.dev.opt-level=0 -Zprofile-hint-mostly-unused \
+	--config 'profile.dev.package."*".hint-mostly-unused=true'
 # ThreadSanitizer must see inside the standard library's locks, which takes its source: the component rust-src.
 CARGO_thread := -Zbuild-std $(CARGO_address)
 
 .PHONY: test-sanitizers test-races fuzz-files fuzz-calls $(addprefix sanitized-,address thread fuzz)
 
 $(addprefix sanitized-,address thread fuzz): sanitized-%:
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS="$(RUSTFLAGS_$*)" $(CARGO) build --locked $(CARGO_$*) \
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS="$(RUSTFLAGS_$*)" $(CARGO) rustc --locked --lib --crate-type cdylib $(CARGO_$*) \
 		--target $(RUST_HOST) --target-dir $(SANITIZED)/$*
 	@ln -sf $(RUST_HOST)/debug/libdynet_rs.so $(SANITIZED)/$*/$(SONAME)
 
@@ -28,16 +29,20 @@ $(SANITIZED)/exports.inc: tests/fuzz/exports.py tests/fuzz/handles.h include/dyn
 	PYTHONPATH=bindings/generator $(PYTHON) $< include/dynet_rs.h >$@.new && mv $@.new $@
 
 define sanitized_programs
-SANITIZE_$1 = $(WARNINGS) -gline-tables-only $(CLANG_$1) -Iinclude $$< -o $$@ \
-	$(SANITIZED)/$1/$(SONAME) -Wl,-rpath,$(SANITIZED)/$1 -lm -pthread
+COMPILE_$1 = $(WARNINGS) -gline-tables-only $(CLANG_$1) -pthread -Iinclude $$< -o $$@
+SANITIZE_$1 = $$(COMPILE_$1) $(SANITIZED)/$1/$(SONAME) -Wl,-rpath,$(SANITIZED)/$1 -lm
 
 $(SANITIZED)/$1/tests/c/%: tests/c/%.c include/dynet_rs.h $(wildcard tests/c/*.h) | sanitized-$1
 	@mkdir -p $$(@D)
 	clang -std=c99 $$(SANITIZE_$1)
 
-$(SANITIZED)/$1/tests/cpp/%: tests/cpp/%.cc include/dynet_rs.h $(CPP_HEADERS) $(wildcard tests/cpp/*.h) | sanitized-$1
+$(SANITIZED)/$1/expr.pch: bindings/cpp/dynet/expr.h include/dynet_rs.h $(CPP_HEADERS)
 	@mkdir -p $$(@D)
-	clang++ -std=c++11 -Ibindings/cpp -isystem $(EIGEN) $$(SANITIZE_$1)
+	clang++ -std=c++11 -Ibindings/cpp -x c++-header -fpch-instantiate-templates $$(COMPILE_$1)
+
+$(SANITIZED)/$1/tests/cpp/%: tests/cpp/%.cc $(SANITIZED)/$1/expr.pch $(wildcard tests/cpp/*.h) | sanitized-$1
+	@mkdir -p $$(@D)
+	clang++ -std=c++11 -Ibindings/cpp -isystem $(EIGEN) -include-pch $(SANITIZED)/$1/expr.pch $$(SANITIZE_$1)
 
 $(SANITIZED)/$1/fuzz-%: tests/fuzz/%.cc $(SANITIZED)/exports.inc $(wildcard tests/fuzz/*.h) | sanitized-$1
 	clang++ -std=c++17 -fsanitize=fuzzer -I$(SANITIZED) $$(SANITIZE_$1)
@@ -49,7 +54,8 @@ SANITIZER_OPTIONS := ASAN_OPTIONS=allocator_may_return_null=1 TSAN_OPTIONS=alloc
 FUZZ = mkdir -p $1-inputs && DYNET_THREADS=1 $(SANITIZER_OPTIONS:ASAN_OPTIONS=%=ASAN_OPTIONS=max_allocation_size_mb=24:%) \
 	$1 -timeout=20 -max_len=1024 -print_final_stats=1 -print_funcs=0 -entropic=0 -detect_leaks=0 -artifact_prefix=$1- $2 $1-inputs
 
-SANITIZED_TESTS = $(filter-out %/resident_memory,$(NATIVE_TESTS:$(PROGRAMS)/%=$(SANITIZED)/address/%))
+# A sanitizer holds on to freed memory, so the tests that measure it are left out.
+SANITIZED_TESTS = $(filter-out %_memory,$(NATIVE_TESTS:$(PROGRAMS)/%=$(SANITIZED)/address/%))
 test-sanitizers: $(SANITIZED_TESTS) $(SANITIZED)/address/fuzz-files $(SANITIZED)/address/fuzz-calls
 	@for program in $(SANITIZED_TESTS); do echo $$program; $(SANITIZER_OPTIONS) $$program || exit 1; done
 	$(call FUZZ,$(SANITIZED)/address/fuzz-files,-verbosity=0 -seed=1 -runs=1000)
