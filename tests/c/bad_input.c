@@ -82,7 +82,38 @@ static void a_loop_that_ignores_its_errors_meets_the_limit(void) {
   dy_graph_free(g);
 }
 
+// After each free, whatever is left still works. `order` numbers the 120 ways to free five handles.
+static void owners_are_freed_in_any_order(int order) {
+  dy_model* model;
+  dy_param* param;
+  dy_trainer* trainer;
+  dy_profile* profile;
+  dy_graph* g = dy_graph_new();
+  OK(dy_model_new(&model));
+  OK(dy_model_add_parameter(model, NULL, &MATRIX, NULL, &param));
+  OK(dy_trainer_new(model, DY_ADAM, &trainer));
+  OK(dy_profile_new(10, &profile));
+  OK(dy_graph_set_profile(g, profile));
+  const dy_expr loss = dy_squared_norm(g, dy_parameter(g, param));
+  int owners[] = {0, 1, 2, 3, 4};
+  for (int left = 5; left > 0; order /= left--) {
+    const int owner = owners[order % left];
+    owners[order % left] = owners[left - 1];
+    if (owner == 0) dy_model_free(model), model = NULL;
+    if (owner == 1) dy_param_free(param), param = NULL;
+    if (owner == 2) dy_trainer_free(trainer), trainer = NULL;
+    if (owner == 3) dy_profile_free(profile);
+    if (owner == 4) dy_graph_free(g), g = NULL;
+    float value;
+    if (g) OK(dy_backward(g, loss));
+    if (trainer) OK(dy_trainer_update(trainer, NULL));
+    if (param) OK(dy_param_get_values(param, 5, &value, 1));
+    if (model) CHECK(dy_model_param_count(model) == 1);
+  }
+}
+
 int main(void) {
+  for (int order = 0; order < 120; ++order) owners_are_freed_in_any_order(order);
   a_refusal_travels_with_its_expression();
   stale_expressions_are_found_out();
   null_pointers_and_absurd_numbers_are_refused();

@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-enum { ROUNDS = 100, SIZE = 4 };
+enum { ROUNDS = 100, SIZE = 4, WIDE = 128 };
 static const dy_shape VECTOR = {{SIZE}, 1, 1}, ONE = {{1}, 1, 1};
 static const dy_init ONES = {DY_INIT_CONSTANT, 1, 0, NULL, 0};
 
@@ -79,6 +79,49 @@ static void one_graph_on_many_threads_gives_the_value_or_an_error(void) {
   dy_graph_free(shared);
 }
 
+static dy_profile* profile;
+static dy_param* matrix;
+
+// The product is large enough for the library's own threads, and the table's rows pay their decay as they are read.
+static void* serve(void* unused) {
+  for (uint32_t round = 0; round < 6; ++round) {
+    dy_graph *g = dy_graph_new(), *rows = dy_graph_new();
+    OK(dy_graph_set_profile(g, profile));
+    const dy_expr row = dy_to_device(g, rows, dy_lookup(rows, table, round % 2));
+    const dy_expr product = dy_matmul(g, dy_parameter(g, matrix), dy_ones(g, &(dy_shape){{WIDE, WIDE}, 2, 1}));
+    OK(dy_backward(g, dy_add(g, dy_mean_elems(g, product), dy_mean_elems(g, row))));
+    dy_graph_free(rows);
+    dy_graph_free(g);
+  }
+  return unused;
+}
+
+static void* maintain(void* unused) {
+  for (int round = 0; round < 6; ++round) {
+    dy_bytes *file, *trace;
+    OK(dy_trainer_update(trainer, NULL));
+    OK(dy_model_to_bytes(model, DY_FORMAT_SAFETENSORS, &file));
+    OK(dy_model_populate_from_bytes(model, dy_bytes_data(file), dy_bytes_size(file)));
+    OK(dy_profile_trace(profile, &trace));
+    dy_bytes_free(file);
+    dy_bytes_free(trace);
+    dy_release_memory();
+  }
+  return unused;
+}
+
+static void a_model_is_saved_and_loaded_while_it_serves(void) {
+  OK(dy_set_threads(2));
+  OK(dy_profile_new(100, &profile));
+  OK(dy_model_add_parameter(model, NULL, &(dy_shape){{WIDE, WIDE}, 2, 1}, &ONES, &matrix));
+  OK(dy_model_set_weight_decay(model, 0.125F));
+  at_once(serve, maintain);
+  // Every weight has had the same gradients, so any difference is from a pass or a file that was seen in part.
+  static float values[WIDE * WIDE];
+  OK(dy_param_get_values(matrix, 0, values, WIDE * WIDE));
+  for (int i = 0; i < WIDE * WIDE; ++i) CHECK(values[i] == values[0] && values[i] < 1);
+}
+
 // An update that holds the trainer waits for this graph. Waiting for the trainer in turn would never end.
 static const char* ask_the_trainer(void* updater, void* aux, const dy_tensor* args, size_t count, float* result) {
   (void)aux, (void)args, (void)count, (void)result;
@@ -121,5 +164,6 @@ int main(void) {
   no_gradient_is_lost_and_no_update_is_seen_in_part();
   one_graph_on_many_threads_gives_the_value_or_an_error();
   a_callback_never_waits_for_a_trainer();
+  a_model_is_saved_and_loaded_while_it_serves();
   return 0;
 }
