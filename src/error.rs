@@ -5,6 +5,8 @@ use std::collections::TryReserveError;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::fallible::check_headroom;
+
 /// The result of anything that can fail in this library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -53,6 +55,9 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
+        if check_headroom().is_err() {
+            return Self::OUT_OF_MEMORY;
+        }
         let text = Text { operation: String::new(), cause: cause.to_string() };
         Self { kind, text: Some(Arc::new(text)), settled: false }
     }
@@ -74,7 +79,9 @@ impl Error {
     /// Names the operation that failed. The outermost name wins, since that is the call the user made.
     #[cold]
     pub(crate) fn during(mut self, operation: impl fmt::Display) -> Self {
-        if let (Some(text), false) = (&self.text, self.settled) {
+        if let (Some(text), false) = (&self.text, self.settled)
+            && check_headroom().is_ok()
+        {
             self.text = Some(Arc::new(Text { operation: operation.to_string(), cause: text.cause.clone() }));
         }
         self

@@ -1,7 +1,7 @@
 //! Growing a `Vec` without aborting when memory runs out.
 
-use std::fmt;
 use std::ops::Range;
+use std::{fmt, hint};
 
 use crate::error::{Error, Result, ensure};
 
@@ -66,6 +66,16 @@ impl<T> TryGrow<T> for Vec<T> {
         self.clear();
         self.try_resize(len, filler)
     }
+}
+
+/// Fails unless the heap has room to spare. A `Box`, an `Arc` or a message aborts if it gets no memory, so call this
+/// before making one that stays: a program that piles them up then meets an error first.
+pub(crate) fn check_headroom() -> Result<()> {
+    const HEADROOM: usize = 16 << 10;
+    let mut probe = Vec::<u8>::new();
+    probe.try_reserve_exact(HEADROOM)?;
+    hint::black_box(probe);
+    Ok(())
 }
 
 /// Text that fails to grow when memory runs out.

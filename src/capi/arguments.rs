@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::{any, slice};
 
 use crate::error::{Error, Result, ensure};
+use crate::fallible::check_headroom;
 use crate::graph::{BATCH_AXIS, Expr, MAX_RANK, Shape};
 use crate::ops::Indices;
 
@@ -58,6 +59,11 @@ pub(super) unsafe fn required<'a, T>(pointer: *const T) -> Result<&'a T> {
 pub(super) unsafe fn put<T>(out: *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
     ensure!(!out.is_null(), "the pointer for the result is null");
     make().map(|value| out.write(value))
+}
+
+/// The same for a new handle, which the caller may keep any number of.
+pub(super) unsafe fn put_handle<T>(out: *mut *mut T, make: impl FnOnce() -> Result<*mut T>) -> Result<()> {
+    put(out, || check_headroom().and_then(|()| make()))
 }
 
 #[inline(always)]

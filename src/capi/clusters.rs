@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::arguments::{choice, free_handle, into_handle, list_mut, put, required};
+use super::arguments::{choice, free_handle, into_handle, list_mut, put, put_handle, required};
 use super::bytes::{to_bytes, to_path};
 use super::dict::{dy_dict, to_dict};
 use super::error::{dy_error, status};
@@ -30,7 +30,7 @@ unsafe fn put_clusters(
 ) -> Result<()> {
     silence_panics();
     let factoring = choice("kind of cluster file", factoring, &[Factoring::Classes, Factoring::Hierarchy])?;
-    put(out, || Ok(into_handle(dy_clusters(read(factoring)?))))
+    put_handle(out, || Ok(into_handle(dy_clusters(read(factoring)?))))
 }
 
 /// Reads a cluster file. `factoring` is one of `dy_factorings`.

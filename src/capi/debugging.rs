@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::arguments::{free_handle, into_handle, put, required, text};
+use super::arguments::{free_handle, into_handle, put, put_handle, required, text};
 use super::bytes::dy_bytes;
 use super::error::{dy_error, status};
 use super::graph::{dy_graph, on_graph};
@@ -15,7 +15,7 @@ use crate::graph::Expr;
 pub struct dy_profile(Profile);
 
 unsafe fn put_text(out: *mut *mut dy_bytes, make: impl FnOnce() -> Result<String>) -> Result<()> {
-    put(out, || make().map(|text| dy_bytes::export(text.into_bytes())))
+    put_handle(out, || make().map(|text| dy_bytes::export(text.into_bytes())))
 }
 
 /// Refuses a node or a pass that would take `dy_graph_memory_used` past `size` bytes, before the memory is touched.
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn dy_graph_to_graphviz(graph: *mut dy_graph, text: *mut *
 /// Makes an empty profile. Its trace keeps the first `max_events` batches, and its report counts all of them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_profile_new(max_events: usize, profile: *mut *mut dy_profile) -> *mut dy_error {
-    status(|| put(profile, || Ok(into_handle(dy_profile(Profile::new(max_events))))))
+    status(|| put_handle(profile, || Ok(into_handle(dy_profile(Profile::new(max_events))))))
 }
 
 /// Frees a profile. Null is harmless.

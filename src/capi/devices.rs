@@ -5,7 +5,7 @@ use std::ptr;
 
 use once_cell::sync::Lazy;
 
-use super::arguments::{put, required, text};
+use super::arguments::{put, put_handle, required, text};
 use super::error::{c_string, dy_error, status};
 use super::graph::{add_node, dy_graph, open, with_graph};
 use super::model::dy_model;
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn dy_default_device(name: *mut *const c_char) -> *mut dy_
 /// Makes an empty model on a device. Null names the default.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_model_new_on(device: *const c_char, model: *mut *mut dy_model) -> *mut dy_error {
-    status(|| put(model, || Ok(dy_model::export(Model::on(to_device(device)?)))))
+    status(|| put_handle(model, || Ok(dy_model::export(Model::on(to_device(device)?)))))
 }
 
 /// Makes an empty graph on a device. Null names the default. It takes only parameters that are on that device.

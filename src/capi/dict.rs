@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::{Mutex, MutexGuard};
 
-use super::arguments::{free_handle, into_handle, list, put, required};
+use super::arguments::{free_handle, into_handle, list, put, put_handle, required};
 use super::error::{dy_error, status};
 use super::turns::take_turn;
 use super::{or_default, silence_panics};
@@ -30,7 +30,7 @@ unsafe fn offer(id: *mut u32, found: Option<u32>) -> bool {
 /// Makes an empty dictionary.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_dict_new(dict: *mut *mut dy_dict) -> *mut dy_error {
-    status(|| put(dict, || Ok(into_handle(dy_dict(Mutex::default())))).map(|()| silence_panics()))
+    status(|| put_handle(dict, || Ok(into_handle(dy_dict(Mutex::default())))).map(|()| silence_panics()))
 }
 
 /// Frees a dictionary. Null is harmless.

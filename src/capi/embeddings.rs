@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::ptr;
 
-use super::arguments::{free_handle, into_handle, put, required};
+use super::arguments::{free_handle, into_handle, put_handle, required};
 use super::bytes::{to_bytes, to_path};
 use super::dict::{dy_dict, to_dict};
 use super::error::{dy_error, status};
@@ -26,7 +26,7 @@ pub unsafe extern "C" fn dy_embeddings_read(
     dict: *mut dy_dict,
     embeddings: *mut *mut dy_embeddings,
 ) -> *mut dy_error {
-    status(|| put(embeddings, || Embeddings::read(to_path(path)?, &mut *to_dict(dict)?).map(export)))
+    status(|| put_handle(embeddings, || Embeddings::read(to_path(path)?, &mut *to_dict(dict)?).map(export)))
 }
 
 /// The same from a file's bytes.
@@ -37,7 +37,9 @@ pub unsafe extern "C" fn dy_embeddings_from_bytes(
     dict: *mut dy_dict,
     embeddings: *mut *mut dy_embeddings,
 ) -> *mut dy_error {
-    status(|| put(embeddings, || Embeddings::from_bytes(to_bytes(data, size)?, &mut *to_dict(dict)?).map(export)))
+    status(|| {
+        put_handle(embeddings, || Embeddings::from_bytes(to_bytes(data, size)?, &mut *to_dict(dict)?).map(export))
+    })
 }
 
 /// Frees them. Null is harmless.

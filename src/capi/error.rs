@@ -1,11 +1,13 @@
 //! Errors as C sees them.
 
-use std::ffi::{CString, c_char};
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 
 use super::arguments::{free_handle, into_handle};
 use super::{guard, or_default};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::fallible::check_headroom;
 
 /// What kind of thing went wrong.
 #[repr(C)]
@@ -36,8 +38,11 @@ pub enum dy_error_kinds {
 /// A failure. The caller frees it with `dy_error_free`.
 pub struct dy_error {
     kind: i32,
-    message: CString,
+    message: Cow<'static, CStr>,
 }
+
+/// Stands for any error that there is no memory to describe.
+static NO_MEMORY: dy_error = dy_error { kind: ErrorKind::OutOfMemory as i32, message: Cow::Borrowed(c"out of memory") };
 
 pub(super) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
@@ -45,7 +50,10 @@ pub(super) fn c_string(text: &str) -> CString {
 
 #[cold]
 fn export(error: &Error) -> *mut dy_error {
-    into_handle(dy_error { kind: error.kind() as i32, message: c_string(&error.to_string()) })
+    if check_headroom().is_err() {
+        return ptr::from_ref(&NO_MEMORY).cast_mut();
+    }
+    into_handle(dy_error { kind: error.kind() as i32, message: c_string(&error.to_string()).into() })
 }
 
 /// For an export that returns null on success.
@@ -69,5 +77,5 @@ pub unsafe extern "C" fn dy_error_message(error: *const dy_error) -> *const c_ch
 /// Frees an error. Null is harmless.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_error_free(error: *mut dy_error) {
-    or_default(|| free_handle(error));
+    or_default(|| if ptr::eq(error, &NO_MEMORY) { Ok(()) } else { free_handle(error) });
 }

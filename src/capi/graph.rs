@@ -12,7 +12,7 @@ use super::{done, guard, or_default, silence_panics};
 use crate::backend::Device;
 use crate::error::{Error, Result, ensure};
 use crate::exec::Graph;
-use crate::fallible::TryGrow;
+use crate::fallible::{TryGrow, check_headroom};
 use crate::graph::{Expr, REFUSED};
 use crate::weights::lock;
 
@@ -135,6 +135,9 @@ pub(super) unsafe fn with_graph<R>(graph: *mut dy_graph, body: impl FnOnce(&mut 
 pub(super) fn open(device: Device) -> Result<*mut dy_graph> {
     silence_panics();
     let pooled = lock(&POOL).iter_mut().find_map(Vec::pop);
+    if pooled.is_none() {
+        check_headroom()?;
+    }
     let new = || &*Box::leak(Box::new(dy_graph { state: FREE.into(), is_doomed: false.into(), graph: None.into() }));
     let mut turn = Turn(pooled.unwrap_or_else(new));
     turn.0.is_doomed.store(false, Relaxed);

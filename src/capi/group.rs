@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-use super::arguments::{free_handle, into_handle, list_mut, put, required};
+use super::arguments::{free_handle, into_handle, list_mut, put, put_handle, required};
 use super::bytes::{dy_bytes, to_bytes};
 use super::error::{dy_error, status};
 use super::model::dy_model;
@@ -93,13 +93,13 @@ unsafe fn start_group(collectives: dy_collectives) -> Result<Group> {
 /// Makes this rank's end of a group. `*collectives` is copied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_group_new(collectives: *const dy_collectives, group: *mut *mut dy_group) -> *mut dy_error {
-    status(|| put(group, || Ok(into_handle(dy_group(start_group(*required(collectives)?)?)))))
+    status(|| put_handle(group, || Ok(into_handle(dy_group(start_group(*required(collectives)?)?)))))
 }
 
 /// Gives another handle to the same end of the same group.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_group_share(group: *const dy_group, other: *mut *mut dy_group) -> *mut dy_error {
-    status(|| put(other, || Ok(into_handle(dy_group(required(group)?.0.clone())))))
+    status(|| put_handle(other, || Ok(into_handle(dy_group(required(group)?.0.clone())))))
 }
 
 /// Frees a handle, without communicating. Its models stay in the group. Null is harmless.
@@ -148,7 +148,7 @@ pub unsafe extern "C" fn dy_group_broadcast(
     size: usize,
     copy: *mut *mut dy_bytes,
 ) -> *mut dy_error {
-    status(|| put(copy, || required(group)?.0.broadcast(to_bytes(data, size)?).map(dy_bytes::export)))
+    status(|| put_handle(copy, || required(group)?.0.broadcast(to_bytes(data, size)?).map(dy_bytes::export)))
 }
 
 /// Ends the group, whose callbacks are then never called again. Ranks that are still waiting in another call get an

@@ -2,7 +2,9 @@
 
 use std::ffi::{CString, c_char};
 
-use super::arguments::{choice, dy_shape, free_handle, into_handle, list, list_mut, put, required, text, to_shape};
+use super::arguments::{
+    choice, dy_shape, free_handle, into_handle, list, list_mut, put, put_handle, required, text, to_shape,
+};
 use super::bytes::to_path;
 use super::error::{c_string, dy_error, status};
 use super::parameter::dy_param;
@@ -102,7 +104,7 @@ pub unsafe extern "C" fn dy_init_fill_from_file(
 /// Makes an empty model on the default device.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_model_new(model: *mut *mut dy_model) -> *mut dy_error {
-    status(|| put(model, || Model::new().map(dy_model::export)))
+    status(|| put_handle(model, || Model::new().map(dy_model::export)))
 }
 
 /// Frees the handle. Graphs, trainers, sub-collections and parameters keep what they need. Null is harmless.
@@ -125,7 +127,7 @@ pub unsafe extern "C" fn dy_model_add_subcollection(
     name: *const c_char,
     subcollection: *mut *mut dy_model,
 ) -> *mut dy_error {
-    status(|| put(subcollection, || required(model)?.model.add_subcollection(text(name)?).map(dy_model::export)))
+    status(|| put_handle(subcollection, || required(model)?.model.add_subcollection(text(name)?).map(dy_model::export)))
 }
 
 /// Adds a parameter, named as a sub-collection is. A null `init` means Glorot's with a gain of 1.
@@ -138,7 +140,7 @@ pub unsafe extern "C" fn dy_model_add_parameter(
     param: *mut *mut dy_param,
 ) -> *mut dy_error {
     status(|| {
-        put(param, || {
+        put_handle(param, || {
             required(model)?.model.add_parameter(text(name)?, to_shape(shape)?, to_init(init)?).map(dy_param::export)
         })
     })
@@ -155,7 +157,7 @@ pub unsafe extern "C" fn dy_model_add_lookup_table(
     table: *mut *mut dy_param,
 ) -> *mut dy_error {
     status(|| {
-        put(table, || {
+        put_handle(table, || {
             required(model)?
                 .model
                 .add_lookup_table(text(name)?, rows, to_shape(shape)?, to_init(init)?)
@@ -178,7 +180,7 @@ pub unsafe extern "C" fn dy_model_param_at(
     param: *mut *mut dy_param,
 ) -> *mut dy_error {
     status(|| {
-        put(param, || {
+        put_handle(param, || {
             required(model)?
                 .model
                 .parameter_at(position)

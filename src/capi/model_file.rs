@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::{Mutex, MutexGuard};
 
-use super::arguments::{choice, dy_shape, free_handle, into_handle, put, required, text};
+use super::arguments::{choice, dy_shape, free_handle, into_handle, put, put_handle, required, text};
 use super::bytes::{dy_bytes, to_bytes, to_path};
 use super::error::{dy_error, status};
 use super::model::dy_model;
@@ -98,7 +98,7 @@ pub unsafe extern "C" fn dy_model_to_bytes(
     format: i32,
     bytes: *mut *mut dy_bytes,
 ) -> *mut dy_error {
-    status(|| put(bytes, || required(model)?.model.to_bytes(to_format(format)?).map(dy_bytes::export)))
+    status(|| put_handle(bytes, || required(model)?.model.to_bytes(to_format(format)?).map(dy_bytes::export)))
 }
 
 /// Replaces the values and gradients of all a model's parameters by those in a file of either format.
@@ -122,19 +122,19 @@ pub unsafe extern "C" fn dy_model_populate_from_bytes(
 /// A device or a pipe is written directly. What another saver holds for the same path is put in place first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_saver_create(path: *const c_char, format: i32, saver: *mut *mut dy_saver) -> *mut dy_error {
-    status(|| put(saver, || Saver::create(to_path(path)?, to_format(format)?).map(export_saver)))
+    status(|| put_handle(saver, || Saver::create(to_path(path)?, to_format(format)?).map(export_saver)))
 }
 
 /// The same for a text file that begins with what the one at `path` holds, if there is one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_saver_append(path: *const c_char, saver: *mut *mut dy_saver) -> *mut dy_error {
-    status(|| put(saver, || Saver::append(to_path(path)?).map(export_saver)))
+    status(|| put_handle(saver, || Saver::append(to_path(path)?).map(export_saver)))
 }
 
 /// Makes a saver whose result `dy_saver_to_bytes` gives.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_saver_in_memory(format: i32, saver: *mut *mut dy_saver) -> *mut dy_error {
-    status(|| put(saver, || Ok(export_saver(Saver::in_memory(to_format(format)?)))))
+    status(|| put_handle(saver, || Ok(export_saver(Saver::in_memory(to_format(format)?)))))
 }
 
 /// An eager saver puts a text file in place as soon as it has saved a whole model with no key, and stays open.
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn dy_saver_close(saver: *mut dy_saver) -> *mut dy_error {
 /// Closes a saver in memory, and gives its bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_saver_to_bytes(saver: *mut dy_saver, bytes: *mut *mut dy_bytes) -> *mut dy_error {
-    status(|| put(bytes, || take_saver(saver)?.into_bytes().map(dy_bytes::export)))
+    status(|| put_handle(bytes, || take_saver(saver)?.into_bytes().map(dy_bytes::export)))
 }
 
 /// Frees a saver. If it was not closed, the old file stays. Null is harmless.
@@ -187,7 +187,7 @@ pub unsafe extern "C" fn dy_saver_free(saver: *mut dy_saver) {
 /// Opens a model file. If a saver in this process has saved text for that path and is still open, it reads that.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_loader_open(path: *const c_char, loader: *mut *mut dy_loader) -> *mut dy_error {
-    status(|| put(loader, || Loader::open(to_path(path)?).map(export_loader)))
+    status(|| put_handle(loader, || Loader::open(to_path(path)?).map(export_loader)))
 }
 
 /// Opens a copy of a file's bytes.
@@ -197,7 +197,7 @@ pub unsafe extern "C" fn dy_loader_from_bytes(
     size: usize,
     loader: *mut *mut dy_loader,
 ) -> *mut dy_error {
-    status(|| put(loader, || Loader::from_bytes(copy_of(to_bytes(data, size)?)?).map(export_loader)))
+    status(|| put_handle(loader, || Loader::from_bytes(copy_of(to_bytes(data, size)?)?).map(export_loader)))
 }
 
 /// Turns to the file that is at the loader's path now. This is quick if nothing has changed.
@@ -253,7 +253,9 @@ pub unsafe extern "C" fn dy_loader_load_parameter(
     param: *mut *mut dy_param,
 ) -> *mut dy_error {
     status(|| {
-        put(param, || to_loader(loader)?.load_parameter(&required(model)?.model, text(key)?).map(dy_param::export))
+        put_handle(param, || {
+            to_loader(loader)?.load_parameter(&required(model)?.model, text(key)?).map(dy_param::export)
+        })
     })
 }
 
@@ -266,7 +268,9 @@ pub unsafe extern "C" fn dy_loader_load_lookup_table(
     table: *mut *mut dy_param,
 ) -> *mut dy_error {
     status(|| {
-        put(table, || to_loader(loader)?.load_lookup_table(&required(model)?.model, text(key)?).map(dy_param::export))
+        put_handle(table, || {
+            to_loader(loader)?.load_lookup_table(&required(model)?.model, text(key)?).map(dy_param::export)
+        })
     })
 }
 

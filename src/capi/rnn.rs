@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::arguments::{choice, list, list_mut, put, required};
+use super::arguments::{choice, list, list_mut, put_handle, required};
 use super::error::{dy_error, status};
 use super::graph::{add_node, dy_graph, on_graph};
 use super::model::dy_model;
@@ -110,7 +110,7 @@ pub(super) unsafe fn put_parameters(
     make: impl FnOnce() -> Result<(Model, Vec<Parameter>)>,
 ) -> Result<()> {
     ensure!(params.len() == expected, "there are {expected} parameters, not {}", params.len());
-    put(subcollection, || {
+    put_handle(subcollection, || {
         let (own, parameters) = make()?;
         params.iter_mut().zip(parameters).for_each(|(param, parameter)| *param = dy_param::export(parameter));
         Ok(dy_model::export(own))
@@ -172,7 +172,7 @@ pub unsafe extern "C" fn dy_rnn_add_parameters(
     model: *mut dy_model,
     subcollection: *mut *mut dy_model,
 ) -> *mut dy_error {
-    status(|| put(subcollection, || to_rnn(rnn)?.add_parameters(&required(model)?.model).map(dy_model::export)))
+    status(|| put_handle(subcollection, || to_rnn(rnn)?.add_parameters(&required(model)?.model).map(dy_model::export)))
 }
 
 /// The same, and also gives a handle to each parameter, for `dy_rnn_load`. `count` must be their number.

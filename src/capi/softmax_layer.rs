@@ -1,6 +1,6 @@
 //! Output layers: the standard, class-factored and hierarchical softmax.
 
-use super::arguments::{free_handle, into_handle, list, put, required};
+use super::arguments::{free_handle, into_handle, list, put, put_handle, required};
 use super::clusters::dy_clusters;
 use super::error::{dy_error, status};
 use super::graph::{add_node, dy_graph, on_graph};
@@ -16,7 +16,7 @@ use crate::model::{Model, SoftmaxLayer};
 pub struct dy_softmax_layer(SoftmaxLayer);
 
 unsafe fn put_layer(layer: *mut *mut dy_softmax_layer, make: impl FnOnce() -> Result<SoftmaxLayer>) -> Result<()> {
-    put(layer, || Ok(into_handle(dy_softmax_layer(make()?))))
+    put_handle(layer, || Ok(into_handle(dy_softmax_layer(make()?))))
 }
 
 /// The caller need not want the sub-collection.

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::io;
 use std::sync::Mutex;
 
-use super::arguments::{choice, free_handle, into_handle, put, required};
+use super::arguments::{choice, free_handle, into_handle, put, put_handle, required};
 use super::bytes::{dy_bytes, to_bytes, to_path};
 use super::error::{dy_error, status};
 use super::model::dy_model;
@@ -58,7 +58,9 @@ pub unsafe extern "C" fn dy_trainer_new(
     trainer: *mut *mut dy_trainer,
 ) -> *mut dy_error {
     status(|| {
-        put(trainer, || Ok(into_handle(dy_trainer(Trainer::new(&required(model)?.model, to_method(method)?).into()))))
+        put_handle(trainer, || {
+            Ok(into_handle(dy_trainer(Trainer::new(&required(model)?.model, to_method(method)?).into())))
+        })
     })
 }
 
@@ -104,7 +106,7 @@ pub unsafe extern "C" fn dy_trainer_restart(trainer: *mut dy_trainer) -> *mut dy
 /// Makes a trainer for the same model, with a copy of all the state.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_trainer_clone(trainer: *const dy_trainer, copy: *mut *mut dy_trainer) -> *mut dy_error {
-    status(|| put(copy, || with_trainer(trainer, |t| Ok(into_handle(dy_trainer(t.try_clone()?.into()))))))
+    status(|| put_handle(copy, || with_trainer(trainer, |t| Ok(into_handle(dy_trainer(t.try_clone()?.into()))))))
 }
 
 /// Gives the counts so far.
@@ -258,7 +260,7 @@ pub unsafe extern "C" fn dy_trainer_save(trainer: *const dy_trainer, path: *cons
 /// The same in memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dy_trainer_to_bytes(trainer: *const dy_trainer, bytes: *mut *mut dy_bytes) -> *mut dy_error {
-    status(|| put(bytes, || with_trainer(trainer, |t| t.to_bytes().map(dy_bytes::export))))
+    status(|| put_handle(bytes, || with_trainer(trainer, |t| t.to_bytes().map(dy_bytes::export))))
 }
 
 /// Loads the state of a trainer with the same method. A failure changes nothing.

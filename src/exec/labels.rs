@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Graph;
 use crate::error::{Error, Result, ensure};
+use crate::fallible::check_headroom;
 use crate::graph::{Expr, NodeId, Role};
 use crate::ops::Builder;
 
@@ -30,6 +31,7 @@ impl Labels {
     fn set(&mut self, node: NodeId, expr: Expr, label: &str) -> Result<()> {
         ensure!(label.len() <= MAX_LABEL, "a label has at most {MAX_LABEL} bytes, not {}", label.len());
         self.0.try_reserve(1).map_err(|_| Error::OUT_OF_MEMORY)?;
+        check_headroom()?;
         self.0.insert(node, (expr, label.into()));
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::indices::Deferred;
 use super::{Lineage, Op, Operation};
 use crate::backend::{Device, SentInputs};
 use crate::error::{Error, Result};
-use crate::fallible::{Span, TryGrow};
+use crate::fallible::{Span, TryGrow, check_headroom};
 use crate::graph::{Expr, KeyId, Keys, Node, NodeId, Nodes, Role, Shape, ShapeId, Shapes};
 use crate::random;
 use crate::weights::Parameter;
@@ -140,6 +140,9 @@ impl Builder {
     /// Puts an operation and its arguments' shapes in front of an error's cause.
     #[cold]
     pub(crate) fn blame(&self, name: &str, args: &[Expr], error: Error) -> Error {
+        if check_headroom().is_err() {
+            return error;
+        }
         let show = |&arg| self.shape(arg).map_or_else(|_| "?".to_owned(), |shape| shape.to_string());
         let shapes = args.iter().take(MAX_SHAPES_SHOWN).map(show).collect::<Vec<_>>().join(", ");
         match args.len() {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::{Batch, Builder, Cover, Lineage, Operation};
 use crate::backend::Pause;
 use crate::error::Result;
-use crate::fallible::TryGrow;
+use crate::fallible::{TryGrow, check_headroom};
 use crate::graph::{Expr, NodeId, Shape};
 
 /// What a pass of a `CustomNode` returns. An error, or a panic, reaches the caller as `ErrorKind::Callback`.
@@ -58,6 +58,7 @@ impl Builder {
     pub fn custom(&mut self, node: impl CustomNode + 'static, args: &[Expr], shape: Shape) -> Result<Expr> {
         self.build("custom", args, |b| {
             let expr = b.node_of_shape(Custom, args, b.customs.len(), &shape)?;
+            check_headroom()?;
             b.customs.try_push((expr.position() as NodeId, Mutex::new(Box::new(node))))?;
             Ok(expr)
         })

@@ -33,6 +33,7 @@ pub(crate) use touched::Touched;
 
 use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, ProcessGuard, ProcessLock, Slab};
 use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::fallible::check_headroom;
 use crate::graph::Shape;
 
 /// Locks a mutex whose contents stay valid even if a holder panicked.
@@ -163,6 +164,7 @@ impl Parameter {
     ) -> Result<Self> {
         ensure!(shape.batch() == 1, "a parameter cannot have a batch, as {shape} does");
         let whole = rows.map_or(Ok(shape), |rows| shape.with_dim(shape.rank(), rows))?;
+        check_headroom()?;
         let [values, gradients] = if store.is_shared {
             store.processes.get_or_try_init(ProcessLock::new)?;
             Buffer::shared_pair(store.device, whole.size())?

@@ -30,7 +30,7 @@ $(SANITIZED)/exports.inc: tests/fuzz/exports.py tests/fuzz/handles.h include/dyn
 
 define sanitized_programs
 COMPILE_$1 = $(WARNINGS) -gline-tables-only $(CLANG_$1) -pthread -Iinclude $$< -o $$@
-SANITIZE_$1 = $$(COMPILE_$1) $(SANITIZED)/$1/$(SONAME) -Wl,-rpath,$(SANITIZED)/$1 -lm
+SANITIZE_$1 = $$(COMPILE_$1) $(SANITIZED)/$1/$(SONAME) -Wl,-rpath,$(SANITIZED)/$1 -lm $(LDFLAGS)
 
 $(SANITIZED)/$1/tests/c/%: tests/c/%.c include/dynet_rs.h $(wildcard tests/c/*.h) | sanitized-$1
 	@mkdir -p $$(@D)

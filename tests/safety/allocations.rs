@@ -12,7 +12,7 @@ use dynet_rs::{ErrorKind, Expr, Format, Graph, Init, Method, Model, Profile, Res
 use crate::common::{parameter, shape};
 use crate::layers;
 
-/// Smaller allocations, such as a handle or an error, do not grow with the user's data, and are never refused here.
+/// Smaller allocations, such as a handle or an error, are never refused here: tests/c/exhausted_memory.c does that.
 const LARGE: usize = 4 << 10;
 
 thread_local! {
@@ -106,7 +106,8 @@ fn retry<T>(mut call: impl FnMut() -> Result<T>) -> T {
 fn eventful_step(is_checking: bool) -> Vec<u8> {
     let (model, profile, g) = (Model::new().unwrap(), Profile::new(1000), &mut Graph::new().unwrap());
     let table = retry(|| model.add_lookup_table("words", 1500, shape("2"), Init::Constant(0.5)));
-    let (w, rows) = (parameter(&model, "2,2", &[0.5, -1.0, 0.25, -0.75]), [7; 600]);
+    let (values, rows) = ([0.5, -1.0, 0.25, -0.75], [7; 600]);
+    let w = retry(|| model.add_parameter("", shape("2,2"), Init::Values(&values)));
     g.set_profile(Some(&profile));
     g.set_checking(is_checking);
     let dense = retry(|| layers(g, &w, 150, "product"));
