@@ -201,6 +201,17 @@ static void threads_share_a_model() {
   CHECK_NEAR(as_vector(*w.gradients()), {400, 400});
 }
 
+static void threads_draw_each_random_number_once() {
+  reset_rng(5);
+  for (int draws = 0; draws < 20000; ++draws) rand01();
+  const float next = rand01();
+  reset_rng(5);
+  on_two_threads([] {
+    for (int draws = 0; draws < 10000; ++draws) rand01();
+  });
+  CHECK_EQUAL(rand01(), next);
+}
+
 static void threads_that_share_a_graph_get_the_value_or_an_error() {
   ComputationGraph cg;
   std::vector<Expression> values;
@@ -244,6 +255,7 @@ int main() {
   validity_misses_gradient();
   two_threads();
   threads_share_a_model();
+  threads_draw_each_random_number_once();
   threads_that_share_a_graph_get_the_value_or_an_error();
   the_profiling_flag_times_every_graph();
   return check::status();

@@ -48,6 +48,13 @@ class Seeds {
     foresee();
   }
 
+  // A number from `*rndeng`, on any thread.
+  template <class Distribution>
+  static typename Distribution::result_type draw(Distribution distribution) {
+    const std::lock_guard<std::mutex> lock(state().mutex);
+    return distribution(random_engine());
+  }
+
  private:
   struct State {
     std::mutex mutex;

@@ -10,13 +10,13 @@
 namespace dynet {
 
 // From 0 up to but not including 1, or `n`.
-inline real rand01() { return std::uniform_real_distribution<real>()(dynet_rs::random_engine()); }
+inline real rand01() { return dynet_rs::Seeds::draw(std::uniform_real_distribution<real>()); }
 inline int rand0n(int n) {
   if (n <= 0) DYNET_RUNTIME_ERR("rand0n: there is no number from 0 to below " << n)
-  return std::uniform_int_distribution<int>(0, n - 1)(dynet_rs::random_engine());
+  return dynet_rs::Seeds::draw(std::uniform_int_distribution<int>(0, n - 1));
 }
 
-inline real rand_normal() { return std::normal_distribution<real>()(dynet_rs::random_engine()); }
+inline real rand_normal() { return dynet_rs::Seeds::draw(std::normal_distribution<real>()); }
 
 }  // namespace dynet
 

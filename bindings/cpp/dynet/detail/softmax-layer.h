@@ -54,7 +54,7 @@ class SoftmaxLayer {
     // The library is about to evaluate all earlier nodes, so those with inputs by pointer must have read them.
     check(dy_expr_error(x.handle(), x.raw()));
     x.pg->incremental_forward(static_cast<dynet::VariableIndex>(dy_graph_node_count(x.handle()) - 1));
-    const uint64_t seed = std::uniform_int_distribution<uint64_t>()(random_engine());
+    const uint64_t seed = Seeds::draw(std::uniform_int_distribution<uint64_t>());
     return get<uint32_t>(dy_softmax_layer_sample, x.handle(), handle(), x.raw(), &seed);
   }
 
