@@ -22,13 +22,14 @@ static void put(dy_bytes* text, const char* path) {
 enum { SIZE = 64, MAX_SENTENCES = 32 };
 static dy_param *words, *recurrent, *output;
 
-// Sentence n has n + 1 words. Each is read by a recurrent layer and classified.
+// Sentence n has n + 2 words. Each is read by a recurrent layer and classified.
 static dy_expr loss_of(dy_graph* g, uint32_t sentences) {
   const dy_expr w = dy_parameter(g, recurrent), v = dy_parameter(g, output);
   dy_expr losses[MAX_SENTENCES];
   for (uint32_t sentence = 0; sentence < sentences; ++sentence) {
     dy_expr h = dy_lookup(g, words, sentence);
-    for (uint32_t word = 0; word <= sentence; ++word) h = dy_tanh(g, dy_scale(g, dy_matmul(g, w, h), 0.5F));
+    for (uint32_t word = 0; word <= sentence; ++word)
+      h = dy_tanh(g, dy_add(g, dy_matmul(g, w, h), dy_lookup(g, words, word)));
     check(dy_set_label(g, h, "sentence"));
     losses[sentence] = dy_pickneglogsoftmax(g, dy_matmul(g, v, h), sentence % 2);
   }
@@ -81,5 +82,8 @@ int main(void) {
   profile(g);
   find_a_nan(g);
   dy_graph_free(g);
+  dy_param_free(words);
+  dy_param_free(recurrent);
+  dy_param_free(output);
   return 0;
 }

@@ -10,6 +10,8 @@
 //   evaluations under way. A graph that has read a parameter keeps seeing that value until its next dy_forward.
 // - A graph takes one call at a time, from any thread. A second at once, from a callback too, is DY_INVALID_STATE.
 //   Accesses through the pointers to a parameter's memory take no lock.
+// - Any other handle takes calls from any number of threads. Calls on one trainer, dictionary, saver or loader take
+//   turns, but one from a callback is refused rather than kept waiting.
 // - Null pointers, stale or forged expressions and unknown enum values are errors. So is a tensor or a graph that does
 //   not fit in memory, or in the limit of dy_graph_set_memory_limit. The library never prints or exits.
 // - Limits: 7 axes besides the batch, 2^32 - 1 along an axis or in a batch, 2^40 values in a tensor, and 2^30 nodes

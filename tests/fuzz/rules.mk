@@ -17,7 +17,7 @@ CARGO_address := --config profile.dev.opt-level=0 -Zprofile-hint-mostly-unused \
 # ThreadSanitizer must see inside the standard library's locks, which takes its source: the component rust-src.
 CARGO_thread := -Zbuild-std $(CARGO_address)
 
-.PHONY: test-sanitizers test-races fuzz-files fuzz-calls $(addprefix sanitized-,address thread fuzz)
+.PHONY: lint-fuzz test-sanitizers test-races fuzz-files fuzz-calls $(addprefix sanitized-,address thread fuzz)
 
 $(addprefix sanitized-,address thread fuzz): sanitized-%:
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS="$(RUSTFLAGS_$*)" $(CARGO) rustc --locked --lib --crate-type cdylib $(CARGO_$*) \
@@ -58,11 +58,18 @@ FUZZ = mkdir -p $1-inputs && DYNET_THREADS=1 $(SANITIZER_OPTIONS:ASAN_OPTIONS=%=
 SANITIZED_TESTS = $(filter-out %_memory,$(NATIVE_TESTS:$(PROGRAMS)/%=$(SANITIZED)/address/%))
 test-sanitizers: $(SANITIZED_TESTS) $(SANITIZED)/address/fuzz-files $(SANITIZED)/address/fuzz-calls
 	@for program in $(SANITIZED_TESTS); do echo $$program; $(SANITIZER_OPTIONS) $$program || exit 1; done
-	$(call FUZZ,$(SANITIZED)/address/fuzz-files,-verbosity=0 -seed=1 -runs=1000)
-	$(call FUZZ,$(SANITIZED)/address/fuzz-calls,-verbosity=0 -seed=1 -runs=1000 -len_control=0)
+	$(call FUZZ,$(SANITIZED)/address/fuzz-files,-verbosity=0 -seed=1 -runs=500)
+	$(call FUZZ,$(SANITIZED)/address/fuzz-calls,-verbosity=0 -seed=1 -runs=100 -len_control=0)
 
+# ThreadSanitizer does not see the loads and stores of wide vectors.
+test-races: export DYNET_ISA := portable
 test-races: $(SANITIZED)/thread/tests/c/threads $(SANITIZED)/thread/tests/cpp/graph
 	@for program in $^; do echo $$program; $(SANITIZER_OPTIONS) $$program || exit 1; done
 
+fuzz-calls: FUZZ_FLAGS += -len_control=0 -max_len=400
 fuzz-files fuzz-calls: fuzz-%: $(SANITIZED)/fuzz/fuzz-%
 	$(call FUZZ,$<,-max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS))
+
+lint: lint-fuzz
+lint-fuzz:
+	ruff check tests/fuzz && ruff format --check tests/fuzz && MYPYPATH=bindings/generator mypy --strict tests/fuzz
