@@ -1,7 +1,8 @@
 // What a server depends on: costs that grow with the graph and no faster, flat memory, and threads that share a model.
 // Usage: serving growth|flat|threads
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -86,7 +87,7 @@ static void churn(int models, int graphs, uint32_t max_size) {
   printf("\n");
 }
 
-enum { REQUESTS = 6000, WORDS = 25, VOCABULARY = 5000, HIDDEN = 128, TAGS = 40 };
+enum { REQUESTS = 1000, WORDS = 25, VOCABULARY = 5000, HIDDEN = 128, TAGS = 40 };
 static dy_param *words, *lstm[3], *output;
 
 // A request is a sentence, and its answer an LSTM tagger's loss.
@@ -108,6 +109,36 @@ static void* serve(void* answers) {
   return NULL;
 }
 
+static cpu_set_t allowed;
+
+// Keeps the calling thread on the first or the second processor that it may use.
+static void pin(int skipped) {
+  int processor = 0;
+  while (!CPU_ISSET(processor, &allowed) || skipped-- > 0) ++processor;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(processor, &one);
+  CHECK(!sched_setaffinity(0, sizeof one, &one));
+}
+
+// A process shares no lock, and so shows what the hardware allows.
+enum Company { ALONE, THREAD, PROCESS };
+
+static double throughput(enum Company company, float* ours, float* theirs) {
+  pthread_t other;
+  int status;
+  const double start = seconds(CLOCK_MONOTONIC);
+  // The other starts where this thread is.
+  pin(1);
+  if (company == THREAD) CHECK(!pthread_create(&other, NULL, serve, theirs));
+  if (company == PROCESS && fork() == 0) serve(theirs), _exit(0);
+  pin(0);
+  serve(ours);
+  if (company == THREAD) CHECK(!pthread_join(other, NULL));
+  if (company == PROCESS) CHECK(wait(&status) > 0 && status == 0);
+  return (company == ALONE ? 1 : 2) * REQUESTS / (seconds(CLOCK_MONOTONIC) - start);
+}
+
 static void threads(void) {
   dy_model* model;
   OK(dy_model_new(&model));
@@ -115,18 +146,18 @@ static void threads(void) {
   for (int part = 0; part < 3; ++part) lstm[part] = add_parameter(model, 4 * HIDDEN, part < 2 ? HIDDEN : 1);
   output = add_parameter(model, TAGS, HIDDEN);
   static float answers[3][REQUESTS];
-  for (int round = 0; round < 5; ++round) {
-    pthread_t other;
-    const double start = seconds(CLOCK_MONOTONIC);
-    serve(answers[0]);
-    const double middle = seconds(CLOCK_MONOTONIC);
-    CHECK(!pthread_create(&other, NULL, serve, answers[1]));
-    serve(answers[2]);
-    CHECK(!pthread_join(other, NULL));
-    const double one = REQUESTS / (middle - start), two = 2 * REQUESTS / (seconds(CLOCK_MONOTONIC) - middle);
+  CHECK(!sched_getaffinity(0, sizeof allowed, &allowed) && CPU_COUNT(&allowed) >= 2);
+  OK(dy_set_threads(1));
+  double best[3] = {0};
+  for (int round = 0; round < 9; ++round) {
+    for (int company = ALONE; company <= PROCESS; ++company) {
+      const double rate = throughput(company, answers[company != ALONE], answers[2]);
+      if (rate > best[company]) best[company] = rate;
+    }
     CHECK(!memcmp(answers[0], answers[1], sizeof *answers) && !memcmp(answers[0], answers[2], sizeof *answers));
-    printf("requests a second: %.0f on one thread, %.0f on two: %.2fx, same bits\n", one, two, two / one);
   }
+  printf("%.0f requests a second on one thread; two threads %.2fx, with the same bits; two processes %.2fx\n",
+         best[ALONE], best[THREAD] / best[ALONE], best[PROCESS] / best[ALONE]);
 }
 
 int main(int argc, char** argv) {
