@@ -187,13 +187,20 @@ impl Pass<'_> {
         }
         for (_, panels) in self.panels.stretches(panels) {
             let (first_row, height) = (panels.start * S::LANES, panels.size * S::LANES);
-            let packed = |at: *const f32, depth| Strips { at, step: height, pitch: height * depth, is_packed: true };
+            let packed = |at: *const f32, depth| Strips {
+                at,
+                step: height,
+                pitch: height * depth,
+                is_packed: true,
+                continues: self.is_ready,
+            };
             let left = match job.left {
                 Left::Dense(at) if self.is_ready => Strips {
                     at: at.plus(terms.start * job.rows + first_row).ptr(),
                     step: job.rows,
                     pitch: height,
                     is_packed: false,
+                    continues: true,
                 },
                 Left::Packed(at) => packed(at.plus(first_row * job.depth + terms.start * height).ptr(), job.depth),
                 _ => packed(packed_at(panels.start).cast_const(), terms.len()),

@@ -29,6 +29,8 @@ pub struct Strips {
     pub pitch: usize,
     /// Whether an overlapping vector has a place of its own.
     pub is_packed: bool,
+    /// Whether the panels of the next block follow these, so that they are worth fetching.
+    pub continues: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +94,16 @@ struct Columns<const N: usize> {
 }
 
 impl Tiles<'_> {
+    /// Many columns do not stay in the caches from one block of the left matrix to the next.
+    #[inline(always)]
+    fn prefetch_input<S: Simd>(&self, simd: S, column: usize) {
+        if let Inputs::Columns(inputs) = self.inputs
+            && let Some(input) = inputs.get(self.columns.start + column)
+        {
+            simd.prefetch_run(input.plus(self.terms.start).ptr(), self.terms.len());
+        }
+    }
+
     #[inline(always)]
     unsafe fn columns<const N: usize>(&self, tile: usize) -> Columns<N> {
         let first = self.columns.start + tile * N;
@@ -124,6 +136,9 @@ unsafe fn run<S: Simd, const V: usize, const N: usize, const MASKED: bool>(simd:
         for tile in 0..tiles.columns.count {
             let columns = tiles.columns::<N>(tile);
             for panel in 0..tiles.panels.count {
+                if !tiles.left.continues && panel < N {
+                    tiles.prefetch_input(simd, (tile + 1) * N + panel);
+                }
                 one::<S, V, N, MASKED>(simd, tiles, [panel, tile], &columns);
             }
         }
@@ -158,7 +173,8 @@ unsafe fn one<S: Simd, const V: usize, const N: usize, const MASKED: bool>(
     let left_last = if tiles.left.is_packed { (V - 1) * S::LANES } else { last };
     let (mut at, mut position, step) = (tiles.left.at.add(panel * tiles.left.pitch), 0, tiles.left.step);
     // Between them, the tiles of a row fetch the panel that comes after these.
-    let ahead = tiles.panels.count * tiles.left.pitch + (tiles.first + tile) % V * S::LANES;
+    let ahead =
+        usize::from(tiles.left.continues) * tiles.panels.count * tiles.left.pitch + (tiles.first + tile) % V * S::LANES;
     for _ in 0..depth {
         if N > 3 {
             simd.prefetch_later(at.wrapping_add(ahead));
