@@ -36,6 +36,7 @@ mod files;
 mod graph;
 mod group;
 pub mod host;
+mod locks;
 mod model;
 mod ops;
 mod plan;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result, ensure};
 use crate::exec::Graph;
 use crate::fallible::{TryGrow, check_headroom};
 use crate::graph::{Expr, REFUSED};
-use crate::weights::lock;
+use crate::locks::lock;
 
 /// The bit that is set in an expression whose call was refused. Test it to fail early without a call.
 pub const DY_EXPR_REFUSED: u64 = 0x8000_0000;

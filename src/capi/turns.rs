@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::weights::lock;
+use crate::locks::lock;
 
 thread_local! {
     static CALLBACKS_RUNNING: Cell<usize> = const { Cell::new(0) };

@@ -11,9 +11,10 @@ use crate::backend::{Addr, ArenaMark, Block, Command};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, NodeId, Role};
+use crate::locks::lock;
 use crate::ops::{BLOCKS_GRADIENT, Builder, Pass, Task};
 use crate::plan::{Effort, Plan};
-use crate::weights::{Store, lock};
+use crate::weights::Store;
 
 /// What it takes to repeat a backward pass for gradients that it did not keep.
 pub(super) struct LastBackward {

@@ -9,8 +9,9 @@ use crate::backend::Pause;
 use crate::error::{Error, ErrorKind, Result, panic_message};
 use crate::fallible::TryGrow;
 use crate::graph::NodeId;
+use crate::locks::lock;
 use crate::ops::{Builder, Place, Tensor};
-use crate::weights::{HeldStores, lock};
+use crate::weights::HeldStores;
 
 impl Engine {
     /// Runs `list.commands`. The caller holds the read lock of every parameter in the graph.

@@ -7,9 +7,9 @@ use super::labels::MAX_LABEL;
 use crate::error::Result;
 use crate::fallible::{TryGrow, try_format};
 use crate::graph::{NodeId, Role};
+use crate::locks::lock;
 use crate::ops::Builder;
 use crate::plan::{Plan, Planner};
-use crate::weights::lock;
 
 /// Where a node runs.
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ use super::Graph;
 use crate::error::Result;
 use crate::fallible::{TryGrow, try_format};
 use crate::graph::Shape;
-use crate::weights::lock;
+use crate::locks::lock;
 
 /// Which pass some work belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Output, Sink, cannot};
 use crate::error::{Error, Result};
-use crate::weights::lock;
+use crate::locks::lock;
 
 /// The drafts of regular files, with their targets. No draft is locked while this is.
 static DRAFTS: Mutex<Vec<(PathBuf, Weak<Mutex<State>>)>> = Mutex::new(Vec::new());

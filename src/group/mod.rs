@@ -3,13 +3,14 @@
 mod processors;
 mod session;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use session::Link;
 pub(crate) use session::{Call, Session, digest};
 
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
+use crate::locks::lock;
 
 /// What connects the ranks of a group. Every rank makes the same calls, in the same order and with the same lengths.
 ///
@@ -73,7 +74,7 @@ impl Group {
 
     /// What this rank has passed to its collectives so far.
     pub fn traffic(&self) -> Traffic {
-        self.link.lock().unwrap_or_else(PoisonError::into_inner).traffic
+        lock(&self.link).traffic
     }
 
     /// Replaces each of a few numbers, such as losses and counts, by its sum over the ranks.
@@ -117,7 +118,7 @@ impl Group {
 
     /// Takes the group for one call, unless it has ended.
     pub(crate) fn begin(&self, call: Call) -> Result<Session<'_>> {
-        Session::begin(self.link.lock().unwrap_or_else(PoisonError::into_inner), call)
+        Session::begin(lock(&self.link), call)
     }
 
     fn during<T>(&self, call: Call, work: impl FnOnce(&mut Session<'_>) -> Result<T>) -> Result<T> {

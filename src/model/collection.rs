@@ -9,8 +9,9 @@ use crate::backend::Device;
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
 use crate::graph::{Expr, Shape};
+use crate::locks::lock;
 use crate::ops::Builder;
-use crate::weights::{DecayRate, Parameter, Store, lock};
+use crate::weights::{DecayRate, Parameter, Store};
 
 /// A collection of parameters, or a sub-collection of one. Clones share it.
 #[derive(Clone)]

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::exec::Graph;
 use crate::fallible::TryGrow;
 use crate::graph::Expr;
-use crate::weights::{Parameter, lock};
+use crate::locks::lock;
+use crate::weights::Parameter;
 
 /// How far each weight moves to either side. Smaller steps drown in the rounding of 32-bit floats.
 const STEP: f32 = 5e-3;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Parameter, lock};
+use super::Parameter;
 use crate::backend::{Addr, Block, Command, Operands, Target};
 use crate::error::{Error, Result, ensure};
 use crate::fallible::{Span, TryGrow};
+use crate::locks::lock;
 
 impl Parameter {
     /// A copy of the values, column-major.

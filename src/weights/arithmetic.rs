@@ -1,9 +1,10 @@
 //! Arithmetic on a parameter's values and gradient, outside any graph.
 
-use super::{Parameter, lock};
+use super::Parameter;
 use crate::backend::{Addr, Buffer, Command, Operands, Port, Recorder, Scaling, Term, UpdateSpan};
 use crate::error::{Result, ensure};
 use crate::fallible::{Span, TryGrow};
+use crate::locks::lock;
 
 impl Parameter {
     /// Multiplies the values.

@@ -8,10 +8,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
-use super::{Parameter, Touched, lock};
+use super::{Parameter, Touched};
 use crate::backend::Scaling;
 use crate::error::{Result, ensure};
 use crate::fallible::TryGrow;
+use crate::locks::lock;
 
 /// The share of each weight that an update takes away, for the parameters of one collection.
 pub(crate) struct DecayRate {

@@ -4,9 +4,10 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Parameter, lock};
+use super::Parameter;
 use crate::backend::{Addr, Buffer};
 use crate::error::Result;
+use crate::locks::lock;
 
 /// The buffer of the last lease that ended, kept because training needs one at every update.
 type Spare = Arc<Mutex<Option<Buffer>>>;

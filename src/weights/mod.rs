@@ -35,11 +35,7 @@ use crate::backend::{Addr, Arena, ArenaMark, Buffer, Command, Device, Operands, 
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::check_headroom;
 use crate::graph::Shape;
-
-/// Locks a mutex whose contents stay valid even if a holder panicked.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::locks::lock;
 
 static ARE_SHARED: AtomicBool = AtomicBool::new(false);
 

@@ -1,8 +1,9 @@
 //! Copying several parameters of one model out and in, each time under one lock.
 
-use super::{Parameter, lock};
+use super::Parameter;
 use crate::error::Result;
 use crate::fallible::TryGrow;
+use crate::locks::lock;
 
 /// A parameter's values on the host, and its gradient unless it has none.
 pub(crate) struct Snapshot {

@@ -19,7 +19,7 @@ mod structured;
 mod update;
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use blas::Blas;
 pub use blas::set_tf32;
@@ -32,6 +32,7 @@ use staging::Staging;
 use super::{Addr, Arena, Backend, Command, Device, Operands, Scaling, Update, UpdateSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fallible::TryGrow;
+use crate::locks::lock;
 
 /// The most shared memory that a block asks for: enough to keep its weights for an LSTM of 1024 units.
 const MAX_SHARED_BYTES: usize = 165 << 10;
@@ -59,10 +60,6 @@ struct Queue {
     is_timed: bool,
     /// Where `Encoder::passing` last found room for this script, and how many floats.
     passing: (Addr, usize),
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn slots() -> Result<&'static [OnceCell<Gpu>]> {

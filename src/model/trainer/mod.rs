@@ -16,7 +16,7 @@ use super::Model;
 use crate::backend::{Buffer, Update, UpdateSpan};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::fallible::TryGrow;
-use crate::weights::lock;
+use crate::locks::lock;
 
 /// What a trainer counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

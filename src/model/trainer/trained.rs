@@ -4,7 +4,8 @@ use super::{Method, TrainerOptions, TrainerState};
 use crate::backend::{Addr, Block, Buffer, Command, Decay, MAX_MOMENTS, Target, UpdateSpan};
 use crate::error::Result;
 use crate::fallible::{Span, TryGrow};
-use crate::weights::{Parameter, lock};
+use crate::locks::lock;
+use crate::weights::Parameter;
 
 /// Its buffers have the parameter's size, and never move once they are made.
 pub(super) struct Trained {

@@ -10,11 +10,12 @@ use buckets::{Buckets, Transfer};
 use hashbrown::HashMap;
 use rustc_hash::{FxBuildHasher, FxHasher};
 
-use super::{Parameter, Store, lock};
+use super::{Parameter, Store};
 use crate::backend::{Addr, UpdateSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fallible::TryGrow;
 use crate::group::{Call, Group, Session, digest};
+use crate::locks::lock;
 
 pub(crate) struct Replica {
     pub group: Group,

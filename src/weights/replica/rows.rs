@@ -8,7 +8,8 @@
 use super::trainable;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fallible::TryGrow;
-use crate::weights::{Parameter, Touched, lock};
+use crate::locks::lock;
+use crate::weights::{Parameter, Touched};
 
 const WHOLE: u64 = u64::MAX;
 
