@@ -36,10 +36,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mkl", type=Path, help="MKL's folder, if it is linked in")
     args = parser.parse_args()
-    index = ["The libraries hold the following. Each folder here has the licence files that its part ships.\n"]
+    index = ["The libraries hold the following. Each folder here has the licence files that its part ships."]
+    index += ["A part that ships none is used under Apache 2.0, whose text is ../LICENSE.\n"]
     args.folder.mkdir(parents=True)
 
     def add(name: str, terms: str, files: list[Path]) -> None:
+        if not files and "Apache-2.0" not in terms:
+            sys.exit(f"found no licence file for {name}, which must be shipped with it")
         index.append(f"{name}: {terms}")
         for file in files:
             (args.folder / name).mkdir(exist_ok=True)
@@ -52,10 +55,7 @@ def main() -> None:
         terms = [crate["license"] or "see its licence file", ", ".join(crate["authors"]), crate["repository"]]
         add(f"{crate['name']}-{crate['version']}", "; ".join(filter(None, terms)), files)
     if args.mkl:
-        files = licence_files(args.mkl.rglob("*"))
-        if not files:
-            sys.exit(f"{args.mkl} holds no licence for MKL, which must be shipped with it")
-        add("intel-mkl", "Intel Simplified Software License", files)
+        add("intel-mkl", "Intel Simplified Software License", licence_files(args.mkl.rglob("*")))
     (args.folder / "NOTICES.txt").write_text("\n".join(index) + "\n", encoding="utf-8")
 
 

@@ -5,7 +5,7 @@ TESTED_DIST := $(LIB_DIR)/dist/$(notdir $(DIST))
 PACK = CARGO="$(CARGO)" PYTHON="$(PYTHON)" packaging/dist.sh $(LIBRARY) $(VERSION) $(SONAME) $(1) \
 	$(if $(filter 1,$(MKL)),"$(MKLROOT)")
 
-.PHONY: dist test-dist
+.PHONY: dist test-dist test-without-avx
 
 dist: library dynet-c
 	$(call PACK,$(DIST))
@@ -14,3 +14,7 @@ test: test-dist
 test-dist: library dynet-c
 	$(call PACK,$(TESTED_DIST))
 	PYTHON="$(PYTHON)" tests/dist.sh $(TESTED_DIST)
+
+# One build runs on any x86-64 processor. QEMU refuses the instructions that its model lacks.
+test-without-avx: $(PROGRAMS)/tests/c/train
+	qemu-x86_64 -cpu qemu64 $<
