@@ -360,6 +360,7 @@ impl<S: Simd> Run<S> {
 pub struct Chunk<S: Simd> {
     simd: S,
     pub offset: usize,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only AVX2's stores read it"))]
     len: usize,
     mask: Option<S::M32>,
 }
