@@ -112,6 +112,7 @@ lint-scripts:
 	shellcheck .ci/run tests/*.sh packaging/*.sh
 	ruff check $(PYTHON_SOURCES) && ruff format --check $(PYTHON_SOURCES)
 	MYPYPATH=bindings/generator mypy --strict $(PYTHON_SOURCES)
+	$(PYTHON) benches/chart.py | diff - docs/speed.svg
 
 clean:
 	$(CARGO) clean
