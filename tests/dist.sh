@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/unpacked"
 tar -C "$work/unpacked" -xzf "$1"
-cp "$root/benches/workloads.cc" "$root/benches/harness.h" "$root/benches/corpora.py" "$work"
+cp "$root/benches/workloads.cc" "$root"/benches/*.h "$root/benches/corpora.py" "$work"
 cd "$work"
 mv unpacked/dynet-rs-* package
 rmdir unpacked
